@@ -1,0 +1,29 @@
+# shellcheck shell=bash
+# Sourced by dev and by every script beside this one. Moves to the top of the checkout.
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+
+say() { echo "==> $*" >&2; }
+
+die() {
+  echo "dev: $*" >&2
+  exit 2
+}
+
+as_root() {
+  if ((EUID == 0)); then
+    "$@"
+  else
+    command -v sudo >/dev/null || die "this step needs root and sudo is not installed: run it as root"
+    sudo "$@"
+  fi
+}
+
+# Debian's interpreter is the one that sees Debian's python3-* packages. Root writes no
+# bytecode, which the checkout's owner could not delete.
+lab_python() {
+  local name kept=()
+  for name in CI CRI_GUARD_BIN K8S_BIN NO_COLOR; do
+    [[ -z ${!name:-} ]] || kept+=("$name=${!name}")
+  done
+  as_root env "${kept[@]}" PYTHONPATH="$PWD/tests" PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3 "$@"
+}
