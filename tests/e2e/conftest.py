@@ -1,0 +1,92 @@
+"""Fixtures and options. A test on fakes takes `guard`; a test on real programs takes a node."""
+
+import os
+import tempfile
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness.fake_api import FakeApi  # noqa: E402
+from harness.fake_cri import FakeCri  # noqa: E402
+from harness.guard import Guard  # noqa: E402
+from lab import tools  # noqa: E402
+from lab.cluster import Cluster  # noqa: E402
+from lab.node import Node  # noqa: E402
+
+_live_nodes = []
+
+
+def pytest_collection_modifyitems(items):
+    # Files with a cluster take longest, so they start first.
+    slow = {item.path for item in items if "start_cluster" in item.fixturenames}
+    items.sort(key=lambda item: item.path not in slow)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    report = (yield).get_result()
+    if report.skipped and os.environ.get("CI") == "true":
+        report.outcome, report.longrepr = "failed", f"a skip is a failure in CI: {report.longrepr}"
+    elif report.failed:
+        report.sections += [(f"logs of {node.dir.name}", node.log_tails(8))
+                            for node in _live_nodes if node.dir.exists()]
+
+
+def _starter(kind):
+    with ExitStack() as stack:
+        def start(**options):
+            node = stack.enter_context(kind(**options))
+            _live_nodes.append(node)
+            stack.callback(_live_nodes.remove, node)
+            return node
+        yield start
+
+
+@pytest.fixture(scope="module")
+def start_node():
+    """start_node(containerd=, send_limit=): real containerd, until the end of the file."""
+    yield from _starter(Node)
+
+
+@pytest.fixture(scope="module")
+def start_cluster():
+    """As start_node, with a real control plane and kubelet."""
+    if not (tools.KUBERNETES / "kubelet").exists():
+        pytest.skip("no Kubernetes: set K8S_BIN, or install micromamba")
+    yield from _starter(Cluster)
+
+
+@pytest.fixture
+def start_runtime():
+    """start_runtime(crio=): a fake runtime. The test fails if anything running is ended."""
+    # pytest's own folders can be too long for a socket's path.
+    with tempfile.TemporaryDirectory(prefix="cri-guard-") as folder:
+        fakes = []
+
+        def start(**options):
+            fakes.append(FakeCri(Path(folder, f"{len(fakes)}.sock"), **options))
+            return fakes[-1]
+        yield start
+        for fake in fakes:
+            fake.stop()
+        assert [fake.killed for fake in fakes if fake.killed] == []
+
+
+@pytest.fixture
+def runtime(start_runtime):
+    return start_runtime()
+
+
+@pytest.fixture
+def api(tmp_path):
+    with closing(FakeApi(tmp_path / "api")) as fake:
+        yield fake
+
+
+@pytest.fixture
+def guard(runtime, api):
+    """The guard, aimed at the `runtime` and `api` fakes."""
+    return Guard({"runtime_endpoint": f"unix://{runtime.socket}", "kubeconfig": api.kubeconfig})

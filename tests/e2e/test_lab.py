@@ -1,0 +1,31 @@
+"""The lab's promises to the machine it runs on, and the demo that rests on them."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from lab import flood, tools
+from lab.node import Node
+from lab.pods import Pod
+
+
+def test_a_node_has_no_route_out_and_leaves_nothing_behind():
+    with Node() as node:
+        sandbox = flood.running_pod(node.cri, Pod("web"))
+        cgroups = list(Path("/sys/fs/cgroup").glob(f"**/{node.dir.name}"))
+        assert any(list(cgroup.glob(f"**/{sandbox.id}")) for cgroup in cgroups)
+        assert node.run("ip", "route").stdout == ""
+        written = [f"{folder}/{node.dir.name}" for folder in ("/etc", "/run", "/var/lib")]
+        assert node.run("touch", *written).returncode == 0
+
+    assert [path for path in [node.dir, *cgroups, *map(Path, written)] if path.exists()] == []
+
+
+def test_the_demo_shows_the_failure_and_the_rescue():
+    done = subprocess.run([sys.executable, "-m", "lab.demo"], cwd=tools.ROOT / "tests",
+                          capture_output=True, text=True, timeout=600)
+
+    assert done.returncode == 0, done.stdout + done.stderr
+    failure, _, rescue = done.stdout.partition("$ cri-guard prune")
+    assert "vs. 16777216)" in failure and "too big" in failure
+    assert "ListContainers: OK" in rescue

@@ -1,0 +1,59 @@
+"""On a real cluster: nothing goes without need, and the namespace that floods pays first."""
+
+import pytest
+
+from harness.guard import Guard, removed
+from lab.pods import padding
+
+QUIET = [f"old-{number}" for number in range(3)]
+NOISY = [f"new-{number}" for number in range(8)]
+LIMIT = 2_500_000
+
+
+@pytest.fixture(scope="module")
+def cluster(start_cluster):
+    cluster = start_cluster()
+    for namespace, names, size in [("quiet", QUIET, 50_000), ("noisy", NOISY, 250_000)]:
+        for name in names:
+            cluster.create_pod(name, namespace=namespace, annotations=padding(size))
+        cluster.wait_for_phase("Succeeded", names, namespace)
+    return cluster
+
+
+def test_a_healthy_node_is_left_alone(cluster):
+    before = cluster.cri.states()
+    guard = Guard(node=cluster)
+
+    assert guard.prune()["removed"] == []
+    with guard.daemon() as daemon:
+        daemon.wait_for_metric("sandboxes", len(QUIET + NOISY))
+        assert not daemon.metric("removed_total")
+
+    assert cluster.cri.states() == before
+    sandboxes = guard.inspect("pods")["sandboxes"]
+    assert {(each["removable"], each["planned"]) for each in sandboxes} == {(True, False)}
+
+
+def test_a_dry_run_changes_nothing(cluster):
+    before = cluster.cri.states()
+
+    result = Guard({"message_limit": LIMIT}, cluster)("prune", "--dry-run", "--all", "-o", "json")
+
+    report = result.json(result.status)
+    assert report["dryRun"] is True
+    assert removed(report) == dict.fromkeys(before, "finished")
+    assert cluster.cri.states() == before
+
+
+def test_a_flood_of_new_pods_pays_before_a_quiet_namespaces_old_ones(cluster):
+    guard = Guard({"message_limit": LIMIT}, cluster)
+    planned = guard("prune", "--dry-run", "-o", "json")
+
+    report = guard.prune()
+
+    assert removed(report) == removed(planned.json(planned.status))
+    assert {item["namespace"] for item in report["removed"]} == {"noisy"}
+    assert LIMIT // 2 - 251_000 < cluster.cri.reply_bytes("sandboxes") <= LIMIT // 2
+    for name in QUIET:
+        assert cluster.run("kubectl", "logs", "-n", "quiet", name).returncode == 0
+        assert len(cluster.containers_of(name)) == 1
