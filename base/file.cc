@@ -1,0 +1,61 @@
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+#include <system_error>
+
+#include "base/text.h"
+
+namespace base {
+
+absl::Status SystemError(std::string_view subject) {
+  // A short write sets none.
+  const int error = errno != 0 ? errno : EIO;
+  return Error(absl::ErrnoToStatusCode(error), "{}: {}", subject,
+               Lower(std::generic_category().message(error)));
+}
+
+absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path, std::size_t max_bytes) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (file.get() < 0) return SystemError(path.string());
+  std::string content;
+  std::array<char, 16384> block{};
+  while (content.size() <= max_bytes) {
+    const ssize_t length = read(file.get(), block.data(), block.size());
+    if (length < 0) return SystemError(path.string());
+    if (length == 0) return content;
+    content.append(block.data(), static_cast<std::size_t>(length));
+  }
+  return Invalid("{}: larger than the limit of {}", path.string(), HumanSize(max_bytes));
+}
+
+absl::Status ReplaceFile(const std::filesystem::path& path, std::string_view content) {
+  std::string temporary = path.parent_path() / ".cri-guard-XXXXXX";
+  const Descriptor file(mkostemp(temporary.data(), O_CLOEXEC));
+  if (file.get() < 0) return SystemError(path.string());
+  struct stat old {};
+  const bool existed = stat(path.c_str(), &old) == 0;
+  const bool done = write(file.get(), content.data(), content.size()) == std::ssize(content) &&
+                    (!existed || fchown(file.get(), old.st_uid, old.st_gid) == 0) &&
+                    fchmod(file.get(), existed ? old.st_mode & ALLPERMS : 0644) == 0 &&
+                    fsync(file.get()) == 0 && rename(temporary.c_str(), path.c_str()) == 0;
+  if (done) return absl::OkStatus();
+  absl::Status failure = SystemError(path.string());
+  unlink(temporary.c_str());
+  return failure;
+}
+
+bool MayExist(const std::filesystem::path& path) {
+  return access(path.c_str(), F_OK) == 0 || errno == EACCES;
+}
+
+std::string Environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+}  // namespace base

@@ -1,0 +1,53 @@
+// Files and the environment.
+#pragma once
+
+#include <unistd.h>
+
+#include <cstddef>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "base/status.h"
+
+namespace base {
+
+// No setting or credential that we read comes near this.
+inline constexpr std::size_t kMaxFileBytes = std::size_t{1} << 20;
+
+class Descriptor {
+ public:
+  explicit Descriptor(int fd = -1) : fd_(fd) {}
+  Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~Descriptor() {
+    if (fd_ >= 0) close(fd_);
+  }
+  [[nodiscard]] int get() const { return fd_; }
+
+ private:
+  int fd_;
+};
+
+// `errno` as a status that names `subject`.
+absl::Status SystemError(std::string_view subject);
+
+absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path,
+                                     std::size_t max_bytes = kMaxFileBytes);
+
+// Readers see the old content or the new, never a part. An existing file keeps its owner and mode.
+// The temporary file's name starts with a dot and has no extension, so that neither the kubelet
+// nor node_exporter picks it up.
+absl::Status ReplaceFile(const std::filesystem::path& path, std::string_view content);
+
+// True also where we may not look: reading it then gives the better message.
+bool MayExist(const std::filesystem::path& path);
+
+// Empty when unset.
+std::string Environment(const char* name);
+
+}  // namespace base

@@ -1,0 +1,45 @@
+#include "base/log.h"
+
+#include <absl/strings/escaping.h>
+#include <fmt/core.h>
+
+#include <array>
+#include <atomic>
+#include <cstdio>
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+
+namespace base {
+namespace {
+
+std::atomic<LogFormat> log_format = LogFormat::kText;
+
+std::string TextValue(const std::string& value) {
+  const std::string escaped = absl::CHexEscape(value);
+  const bool bare = !value.empty() && escaped.find_first_of(" =\\") == std::string::npos;
+  return bare ? value : fmt::format("\"{}\"", escaped);
+}
+
+}  // namespace
+
+void SetLogFormat(LogFormat format) { log_format = format; }
+
+void Log(Severity severity, std::string_view message, const LogFields& fields) {
+  constexpr std::array<std::string_view, 3> kSeverities{"info", "warning", "error"};
+  const std::string_view level = kSeverities.at(static_cast<std::size_t>(severity));
+  const std::string time = FormatTime(std::chrono::system_clock::now());
+  std::string line;
+  if (log_format == LogFormat::kJson) {
+    nlohmann::ordered_json record{{"time", time}, {"level", level}, {"msg", message}};
+    for (const auto& [key, value] : fields) record[std::string(key)] = value;
+    line = record.dump(-1, ' ', /*ensure_ascii=*/true, nlohmann::json::error_handler_t::replace);
+  } else {
+    line = fmt::format("{} {} {}", time, level, Printable(message));
+    for (const auto& [key, value] : fields) line += fmt::format(" {}={}", key, TextValue(value));
+  }
+  line += '\n';
+  std::fputs(line.c_str(), stderr);
+}
+
+}  // namespace base

@@ -1,0 +1,19 @@
+// The log, on stderr: one line an event, whatever bytes its fields hold.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace base {
+
+enum class LogFormat : std::uint8_t { kText, kJson };
+enum class Severity : std::uint8_t { kInfo, kWarning, kError };
+using LogFields = std::vector<std::pair<std::string_view, std::string>>;
+
+void SetLogFormat(LogFormat format);
+void Log(Severity severity, std::string_view message, const LogFields& fields = {});
+
+}  // namespace base

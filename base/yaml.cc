@@ -1,0 +1,191 @@
+#include "base/yaml.h"
+
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/parser.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <sstream>
+
+#include "base/file.h"
+
+namespace base {
+namespace {
+
+class TreeBuilder final : public YAML::EventHandler {
+ public:
+  std::vector<Yaml::Pointer> TakeDocuments() { return std::move(documents_); }
+
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    // yaml-cpp starts documents for ever on a stray token, such as a comma, without consuming it.
+    if (mark.pos == document_start_) throw YAML::ParserException(mark, "unexpected character");
+    document_start_ = mark.pos;
+    anchors_.clear();
+  }
+  void OnDocumentEnd() override {}
+
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    Open(mark, Yaml::Type::kNull, anchor);
+    Close();
+  }
+  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                const std::string& value) override {
+    Yaml& node = Open(mark, Yaml::Type::kScalar, anchor);
+    node.text = value;
+    node.quoted = tag == "!";
+    total_.text += value.size();
+    Close();
+  }
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    const auto found = anchors_.find(anchor);
+    if (found == anchors_.end()) throw YAML::ParserException(mark, "an alias contains itself");
+    Grow(mark, found->second.weight);
+    Attach(found->second.node);
+  }
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value style) override {
+    Open(mark, Yaml::Type::kSequence, anchor).flow = style == YAML::EmitterStyle::Flow;
+  }
+  void OnSequenceEnd() override { Close(); }
+  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value style) override {
+    Open(mark, Yaml::Type::kMap, anchor).flow = style == YAML::EmitterStyle::Flow;
+  }
+  void OnMapEnd() override {
+    ResolveKeys(*open_.back().node);
+    Close();
+  }
+
+ private:
+  struct Weight {
+    std::size_t nodes = 0;
+    std::size_t text = 0;
+  };
+  struct Unfinished {
+    std::shared_ptr<Yaml> node;
+    YAML::anchor_t anchor;
+    Weight before;
+  };
+  struct Anchored {
+    Yaml::Pointer node;
+    Weight weight;
+  };
+
+  void Grow(const YAML::Mark& mark, Weight weight) {
+    total_.nodes += weight.nodes;
+    total_.text += weight.text;
+    if (total_.nodes > kMaxYamlNodes || total_.text > kMaxYamlText) {
+      throw YAML::ParserException(
+          mark, fmt::format("over the limit of {} values or {} MiB, with aliases expanded",
+                            kMaxYamlNodes, kMaxYamlText >> 20));
+    }
+  }
+
+  Yaml& Open(const YAML::Mark& mark, Yaml::Type type, YAML::anchor_t anchor) {
+    if (open_.size() >= kMaxYamlDepth) {
+      throw YAML::ParserException(mark,
+                                  fmt::format("nested deeper than the limit of {}", kMaxYamlDepth));
+    }
+    auto node = std::make_shared<Yaml>();
+    node->type = type;
+    node->line = mark.line + 1;
+    node->offset = static_cast<std::size_t>(mark.pos);
+    node->anchored = anchor != YAML::NullAnchor;
+    open_.push_back({node, anchor, total_});
+    Grow(mark, {.nodes = 1});
+    return *node;
+  }
+
+  void Close() {
+    const Unfinished done = std::move(open_.back());
+    open_.pop_back();
+    if (done.anchor != YAML::NullAnchor) {
+      anchors_[done.anchor] = {done.node,
+                               {total_.nodes - done.before.nodes, total_.text - done.before.text}};
+    }
+    Attach(done.node);
+  }
+
+  void Attach(const Yaml::Pointer& node) {
+    if (open_.empty()) {
+      if (!node->null()) documents_.push_back(node);
+      return;
+    }
+    Yaml& parent = *open_.back().node;
+    const bool is_key = parent.map() && parent.keys.size() == parent.items.size();
+    (is_key ? parent.keys : parent.items).push_back(node);
+  }
+
+  static void ResolveKeys(Yaml& map) {
+    const std::vector<Yaml::Pointer> keys = std::exchange(map.keys, {});
+    const std::vector<Yaml::Pointer> values = std::exchange(map.items, {});
+    std::set<std::string_view> seen;
+    const auto add = [&](const Yaml::Pointer& key, const Yaml::Pointer& value) {
+      if (key->scalar() && !seen.insert(key->text).second) return false;
+      map.keys.push_back(key);
+      map.items.push_back(value);
+      return true;
+    };
+    std::vector<Yaml::Pointer> merged;
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+      if (keys[i]->text == "<<" && !keys[i]->quoted) {
+        const auto sources = values[i]->sequence() ? values[i]->items : std::vector{values[i]};
+        merged.insert(merged.end(), sources.begin(), sources.end());
+      } else if (!add(keys[i], values[i])) {
+        YAML::Mark mark;
+        mark.line = keys[i]->line - 1;
+        throw YAML::ParserException(mark, fmt::format("the key '{}' appears twice", keys[i]->text));
+      }
+    }
+    for (const Yaml::Pointer& source : merged) {
+      for (std::size_t i = 0; i < source->keys.size(); ++i) add(source->keys[i], source->items[i]);
+    }
+  }
+
+  std::vector<Yaml::Pointer> documents_;
+  std::vector<Unfinished> open_;
+  std::map<YAML::anchor_t, Anchored> anchors_;
+  Weight total_;
+  int document_start_ = -1;
+};
+
+}  // namespace
+
+const Yaml& Yaml::operator[](std::string_view key) const {
+  static const Yaml kNull;
+  const auto found =
+      std::ranges::find_if(keys, [&](const Pointer& each) { return each->text == key; });
+  return found == keys.end() ? kNull : *items[static_cast<std::size_t>(found - keys.begin())];
+}
+
+absl::StatusOr<std::vector<Yaml::Pointer>> ParseYaml(const std::string& text,
+                                                     std::string_view source) {
+  std::istringstream stream(text);
+  TreeBuilder builder;
+  try {
+    YAML::Parser parser(stream);
+    while (parser.HandleNextDocument(builder)) {
+    }
+  } catch (const YAML::Exception& error) {
+    return Invalid("{}:{}: invalid YAML: {}", source, error.mark.line + 1, error.msg);
+  }
+  return builder.TakeDocuments();
+}
+
+absl::StatusOr<Yaml::Pointer> ReadYamlMap(const std::filesystem::path& path) {
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
+  ASSIGN_OR_RETURN(const auto documents, ParseYaml(text, path.string()));
+  if (documents.empty()) return std::make_shared<const Yaml>();
+  if (documents.size() > 1) {
+    return Invalid("{}:{}: a second YAML document, where one is expected", path.string(),
+                   documents[1]->line);
+  }
+  if (!documents[0]->map()) {
+    return Invalid("{}:{}: expected lines of 'key: value'", path.string(), documents[0]->line);
+  }
+  return documents[0];
+}
+
+}  // namespace base

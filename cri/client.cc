@@ -1,0 +1,171 @@
+#include "cri/client.h"
+
+#include <array>
+
+#include "cri/api.pb.h"
+#include "cri/refusal.h"
+#include "cri/scan.h"
+
+namespace cri {
+namespace {
+
+namespace v1 = runtime::v1;
+
+// The request has no filter at all where the query has none, like the kubelet's.
+template <typename Request, typename Item>
+Request ListRequest(const Query<Item>& query) {
+  Request request;
+  if (!query.id.empty()) request.mutable_filter()->set_id(std::string(query.id));
+  if (query.state) {
+    auto& wrapper = *request.mutable_filter()->mutable_state();
+    wrapper.set_state(static_cast<decltype(wrapper.state())>(*query.state));
+  }
+  for (const auto& [key, value] : query.labels) {
+    v1::Entry& entry = *request.mutable_filter()->add_label_selector();
+    entry.set_key(std::string(key));
+    entry.set_value(std::string(value));
+  }
+  return request;
+}
+
+template <typename Item>
+absl::StatusOr<List<Item>> CallList(const Connection& connection, std::string_view method,
+                                    const std::string& request, bool gzip) {
+  const auto start = base::Steady::now();
+  absl::StatusOr<Reply> reply = connection.Call(method, request, {.gzip = gzip});
+  const base::Duration duration = base::Steady::now() - start;
+  if (!reply.ok()) {
+    const std::optional<Refusal> refusal = ParseRefusal(base::Message(reply.status()));
+    if (!absl::IsResourceExhausted(reply.status()) || !refusal) return reply.status();
+    List<Item> refused;
+    refused.bytes = refusal->bytes;
+    refused.complete = false;
+    refused.duration = duration;
+    if (refusal->by_runtime) refused.runtime_limit = refusal->limit;
+    return refused;
+  }
+  absl::StatusOr<List<Item>> list = Scan<Item>(reply->chunks);
+  if (!list.ok()) return base::Within(method, list.status());
+  list->duration = duration;
+  list->storage.push_back(std::move(reply->storage));
+  return list;
+}
+
+template <typename Response>
+absl::StatusOr<Match> CallStatus(const Connection& connection, std::string_view method,
+                                 const std::string& request, Response& response) {
+  const absl::StatusOr<Reply> reply = connection.Call(method, request);
+  if (!reply.ok()) {
+    if (SaysAmbiguous(base::Message(reply.status()))) return Match::kMany;
+    if (absl::IsNotFound(reply.status())) return Match::kNone;
+    return reply.status();
+  }
+  std::string bytes;
+  for (const std::string_view chunk : reply->chunks) bytes += chunk;
+  if (!response.ParseFromString(bytes) || response.status().id().empty()) {
+    return base::Error(absl::StatusCode::kDataLoss, "{}: malformed reply", method);
+  }
+  return Match::kOne;
+}
+
+// Moves over the fields that a status and a list entry have in common.
+template <typename Status, typename Entry>
+void MoveSharedFields(Status& status, Entry& entry) {
+  entry.set_id(status.id());
+  if (status.has_metadata()) *entry.mutable_metadata() = status.metadata();
+  entry.set_state(status.state());
+  entry.set_created_at(status.created_at());
+  entry.mutable_labels()->Swap(status.mutable_labels());
+  entry.mutable_annotations()->Swap(status.mutable_annotations());
+}
+
+// A status is written out as a list of one and scanned, so that both are read the same way.
+template <typename Item>
+absl::StatusOr<Found<Item>> ScanOne(const std::string& list_of_one, std::string_view image = {}) {
+  ASSIGN_OR_RETURN(List<Item> list, Scan<Item>(std::array{std::string_view(list_of_one)}));
+  if constexpr (std::is_same_v<Item, Container>) list.items.front().image = image;
+  const auto arena = std::make_shared<Arena>();
+  return Found<Item>{
+      .match = Match::kOne, .item = CopyInto(*arena, list.items.front()), .storage = arena};
+}
+
+absl::Status Destroy(const Connection& connection, std::string_view method,
+                     const google::protobuf::MessageLite& request, CallOptions call = {}) {
+  const absl::Status status = connection.Call(method, request.SerializeAsString(), call).status();
+  return absl::IsNotFound(status) ? absl::OkStatus() : status;
+}
+
+}  // namespace
+
+absl::StatusOr<List<Container>> RuntimeClient::Select(const Query<Container>& query) {
+  auto request = ListRequest<v1::ListContainersRequest>(query);
+  if (!query.sandbox_id.empty()) {
+    request.mutable_filter()->set_pod_sandbox_id(std::string(query.sandbox_id));
+  }
+  return CallList<Container>(connection_, "ListContainers", request.SerializeAsString(),
+                             query.gzip);
+}
+
+absl::StatusOr<List<Sandbox>> RuntimeClient::Select(const Query<Sandbox>& query) {
+  return CallList<Sandbox>(connection_, "ListPodSandbox",
+                           ListRequest<v1::ListPodSandboxRequest>(query).SerializeAsString(),
+                           query.gzip);
+}
+
+absl::StatusOr<Found<Container>> RuntimeClient::FindContainer(std::string_view id_prefix) {
+  v1::ContainerStatusRequest request;
+  request.set_container_id(std::string(id_prefix));
+  v1::ContainerStatusResponse response;
+  ASSIGN_OR_RETURN(const Match match, CallStatus(connection_, "ContainerStatus",
+                                                 request.SerializeAsString(), response));
+  if (match != Match::kOne) return Found<Container>{.match = match};
+  v1::ContainerStatus& status = *response.mutable_status();
+  v1::ListContainersResponse list;
+  MoveSharedFields(status, *list.add_containers());
+  ASSIGN_OR_RETURN(auto found,
+                   ScanOne<Container>(list.SerializeAsString(), status.image().image()));
+  found.exit_code = status.exit_code();
+  found.log_path = status.log_path();
+  return found;
+}
+
+absl::StatusOr<Found<Sandbox>> RuntimeClient::FindSandbox(std::string_view id_prefix) {
+  v1::PodSandboxStatusRequest request;
+  request.set_pod_sandbox_id(std::string(id_prefix));
+  v1::PodSandboxStatusResponse response;
+  ASSIGN_OR_RETURN(const Match match, CallStatus(connection_, "PodSandboxStatus",
+                                                 request.SerializeAsString(), response));
+  if (match != Match::kOne) return Found<Sandbox>{.match = match};
+  v1::ListPodSandboxResponse list;
+  v1::PodSandbox& entry = *list.add_items();
+  MoveSharedFields(*response.mutable_status(), entry);
+  entry.set_runtime_handler(response.status().runtime_handler());
+  return ScanOne<Sandbox>(list.SerializeAsString());
+}
+
+absl::Status RemoverClient::StopContainer(std::string_view id, std::chrono::seconds grace) {
+  v1::StopContainerRequest request;
+  request.set_container_id(std::string(id));
+  request.set_timeout(grace.count());
+  return Destroy(connection_, "StopContainer", request, {.extra_time = grace});
+}
+
+absl::Status RemoverClient::RemoveContainer(std::string_view id) {
+  v1::RemoveContainerRequest request;
+  request.set_container_id(std::string(id));
+  return Destroy(connection_, "RemoveContainer", request);
+}
+
+absl::Status RemoverClient::StopSandbox(std::string_view id) {
+  v1::StopPodSandboxRequest request;
+  request.set_pod_sandbox_id(std::string(id));
+  return Destroy(connection_, "StopPodSandbox", request);
+}
+
+absl::Status RemoverClient::RemoveSandbox(std::string_view id) {
+  v1::RemovePodSandboxRequest request;
+  request.set_pod_sandbox_id(std::string(id));
+  return Destroy(connection_, "RemovePodSandbox", request);
+}
+
+}  // namespace cri

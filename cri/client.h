@@ -1,0 +1,37 @@
+// The runtime seam's real side: CRI v1 messages over a connection.
+#pragma once
+
+#include <utility>
+
+#include "cri/connection.h"
+#include "cri/runtime.h"
+
+namespace cri {
+
+class RuntimeClient final : public Runtime {
+ public:
+  explicit RuntimeClient(Connection connection) : connection_(std::move(connection)) {}
+
+  absl::StatusOr<List<Container>> Select(const Query<Container>& query) override;
+  absl::StatusOr<List<Sandbox>> Select(const Query<Sandbox>& query) override;
+  absl::StatusOr<Found<Container>> FindContainer(std::string_view id_prefix) override;
+  absl::StatusOr<Found<Sandbox>> FindSandbox(std::string_view id_prefix) override;
+
+ private:
+  Connection connection_;
+};
+
+class RemoverClient final : public Remover {
+ public:
+  explicit RemoverClient(Connection connection) : connection_(std::move(connection)) {}
+
+  absl::Status StopContainer(std::string_view id, std::chrono::seconds grace) override;
+  absl::Status RemoveContainer(std::string_view id) override;
+  absl::Status StopSandbox(std::string_view id) override;
+  absl::Status RemoveSandbox(std::string_view id) override;
+
+ private:
+  Connection connection_;
+};
+
+}  // namespace cri

@@ -1,0 +1,51 @@
+// Unary gRPC calls over the runtime's Unix socket, as bytes.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/status.h"
+#include "base/time.h"
+
+namespace grpc {
+class Channel;
+}
+
+namespace cri {
+
+struct Reply {
+  std::vector<std::string_view> chunks;
+  std::shared_ptr<const void> storage;
+};
+
+struct CallOptions {
+  bool gzip = false;
+  base::Duration extra_time{};
+};
+
+class Connection {
+ public:
+  struct Options {
+    std::string socket;
+    base::Duration timeout{};
+    std::uint64_t max_reply_bytes = 0;
+    std::stop_token stop{};  // Cancels every call.
+  };
+
+  // Connects on the first call, and again whenever the runtime has restarted.
+  explicit Connection(Options options);
+
+  // Errors say "runtime down", "runtime hangs" or "permission denied" where that is the cause.
+  [[nodiscard]] absl::StatusOr<Reply> Call(std::string_view method, const std::string& request,
+                                           CallOptions call = {}) const;
+
+ private:
+  Options options_;
+  std::shared_ptr<grpc::Channel> channel_;
+};
+
+}  // namespace cri

@@ -1,0 +1,61 @@
+// The seam to the container runtime. Reading and destroying are separate, so that a read-only
+// command never holds the means to remove anything. Both may be called from several threads.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/status.h"
+#include "cri/snapshot.h"
+
+namespace cri {
+
+// Empty fields match everything.
+template <typename Item>
+struct Query {
+  std::string_view id{};
+  std::optional<decltype(Item::state)> state{};
+  std::string_view sandbox_id{};  // Containers only.
+  std::vector<std::pair<std::string_view, std::string_view>> labels{};
+  bool gzip = false;  // Fails with kUnimplemented where the runtime has none.
+};
+
+enum class Match : std::uint8_t { kNone, kOne, kMany };
+
+// A status call's answer. A container's has no sandbox id, and its `bytes` leave out that id and
+// the image, which the list spells differently.
+template <typename Item>
+struct Found {
+  Match match = Match::kNone;
+  Item item{};
+  std::int32_t exit_code = 0;
+  std::string log_path{};
+  std::shared_ptr<const void> storage{};
+};
+
+class Runtime {
+ public:
+  virtual ~Runtime() = default;
+  // A reply that is too big is no error: it is an incomplete list with the reply's size.
+  virtual absl::StatusOr<List<Container>> Select(const Query<Container>& query) = 0;
+  virtual absl::StatusOr<List<Sandbox>> Select(const Query<Sandbox>& query) = 0;
+  virtual absl::StatusOr<Found<Container>> FindContainer(std::string_view id_prefix) = 0;
+  virtual absl::StatusOr<Found<Sandbox>> FindSandbox(std::string_view id_prefix) = 0;
+};
+
+// Each call kills whatever is running. An id that is not found is success.
+class Remover {
+ public:
+  virtual ~Remover() = default;
+  virtual absl::Status StopContainer(std::string_view id, std::chrono::seconds grace) = 0;
+  virtual absl::Status RemoveContainer(std::string_view id) = 0;
+  virtual absl::Status StopSandbox(std::string_view id) = 0;
+  virtual absl::Status RemoveSandbox(std::string_view id) = 0;
+};
+
+}  // namespace cri

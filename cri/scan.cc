@@ -1,0 +1,279 @@
+#include "cri/scan.h"
+
+#include <algorithm>
+#include <protozero/pbf_reader.hpp>
+#include <string>
+
+namespace cri {
+namespace {
+
+using protozero::pbf_reader;
+
+constexpr std::uint32_t Bytes(std::uint32_t field) {
+  return protozero::tag_and_type(field, protozero::pbf_wire_type::length_delimited);
+}
+constexpr std::uint32_t Varint(std::uint32_t field) {
+  return protozero::tag_and_type(field, protozero::pbf_wire_type::varint);
+}
+
+std::string_view View(pbf_reader& message) {
+  const protozero::data_view view = message.get_view();
+  return {view.data(), view.size()};
+}
+
+template <typename State>
+State ReadState(pbf_reader& message) {
+  const std::uint32_t value = message.get_uint32();
+  return static_cast<State>(std::min(value, static_cast<std::uint32_t>(State::kUnknown)));
+}
+
+struct Entry {
+  std::string_view key;
+  std::string_view value;
+};
+
+Entry ReadEntry(pbf_reader message) {
+  Entry entry;
+  while (message.next()) {
+    switch (message.tag_and_type()) {
+      case Bytes(1):
+        entry.key = View(message);
+        break;
+      case Bytes(2):
+        entry.value = View(message);
+        break;
+      default:
+        message.skip();
+    }
+  }
+  return entry;
+}
+
+void ReadMetadata(pbf_reader message, Container& item) {
+  while (message.next()) {
+    switch (message.tag_and_type()) {
+      case Bytes(1):
+        item.name = View(message);
+        break;
+      case Varint(2):
+        item.attempt = message.get_uint32();
+        break;
+      default:
+        message.skip();
+    }
+  }
+}
+
+void ReadImage(pbf_reader message, std::string_view& resolved, std::string_view& as_written) {
+  while (message.next()) {
+    switch (message.tag_and_type()) {
+      case Bytes(1):
+        resolved = View(message);
+        break;
+      case Bytes(18):
+        as_written = View(message);
+        break;
+      default:
+        message.skip();
+    }
+  }
+}
+
+void Read(pbf_reader message, Container& item) {
+  std::string_view name_label;
+  std::string_view image_as_written;
+  while (message.next()) {
+    switch (message.tag_and_type()) {
+      case Bytes(1):
+        item.id = View(message);
+        break;
+      case Bytes(2):
+        item.sandbox_id = View(message);
+        break;
+      case Bytes(3):
+        ReadMetadata(message.get_message(), item);
+        break;
+      case Bytes(4):
+        ReadImage(message.get_message(), item.image, image_as_written);
+        break;
+      case Varint(6):
+        item.state = ReadState<ContainerState>(message);
+        break;
+      case Varint(7):
+        item.created_at = base::Time(base::Duration(message.get_int64()));
+        break;
+      case Bytes(8): {
+        const auto [key, value] = ReadEntry(message.get_message());
+        if (key == kPodUidLabel)
+          item.pod_uid = value;
+        else if (key == kPodNameLabel)
+          item.pod_name = value;
+        else if (key == kPodNamespaceLabel)
+          item.pod_namespace = value;
+        else if (key == kContainerNameLabel)
+          name_label = value;
+        break;
+      }
+      default:
+        message.skip();
+    }
+  }
+  if (!image_as_written.empty()) item.image = image_as_written;
+  // The kubelet goes by the label.
+  if (!name_label.empty()) item.name = name_label;
+  item.labelled = !name_label.empty() && !item.pod_uid.empty() && !item.pod_name.empty() &&
+                  !item.pod_namespace.empty();
+}
+
+void ReadMetadata(pbf_reader message, Sandbox& item) {
+  while (message.next()) {
+    switch (message.tag_and_type()) {
+      case Bytes(1):
+        item.pod_name = View(message);
+        break;
+      case Bytes(2):
+        item.pod_uid = View(message);
+        break;
+      case Bytes(3):
+        item.pod_namespace = View(message);
+        break;
+      case Varint(4):
+        item.attempt = message.get_uint32();
+        break;
+      default:
+        message.skip();
+    }
+  }
+}
+
+void Read(pbf_reader message, Sandbox& item) {
+  std::string_view uid_label;
+  while (message.next()) {
+    switch (message.tag_and_type()) {
+      case Bytes(1):
+        item.id = View(message);
+        break;
+      case Bytes(2):
+        ReadMetadata(message.get_message(), item);
+        break;
+      case Varint(3):
+        item.state = ReadState<SandboxState>(message);
+        break;
+      case Varint(4):
+        item.created_at = base::Time(base::Duration(message.get_int64()));
+        break;
+      case Bytes(5): {
+        const auto [key, value] = ReadEntry(message.get_message());
+        if (key == kPodUidLabel) uid_label = value;
+        break;
+      }
+      case Bytes(6): {
+        const auto [key, value] = ReadEntry(message.get_message());
+        if (key == kSourceAnnotation)
+          item.from_api = value == "api";
+        else if (key == kKeepAnnotation)
+          item.keep = value == "true";
+        break;
+      }
+      case Bytes(7):
+        item.runtime_handler = View(message);
+        break;
+      default:
+        message.skip();
+    }
+  }
+  item.labelled = !uid_label.empty() && uid_label == item.pod_uid;
+}
+
+// The reply's top-level fields, one after another, across the chunks' borders.
+class Fields {
+ public:
+  Fields(std::span<const std::string_view> chunks, std::uint64_t bytes)
+      : later_(chunks), left_(bytes) {}
+
+  [[nodiscard]] bool done() const { return left_ == 0; }
+  // The last field lay across a border, and its copy lasts until the next call.
+  [[nodiscard]] bool copied() const { return copied_; }
+
+  std::string_view Next() {
+    while (chunk_.empty()) NextChunk();
+    const std::uint64_t size = FieldSize(Peek(std::min(kLongestHeader, left_)));
+    if (size > left_) throw protozero::end_of_buffer_exception();
+    const std::string_view field = Peek(size);
+    left_ -= size;
+    std::uint64_t skip = size;
+    for (; skip > chunk_.size(); NextChunk()) skip -= chunk_.size();
+    chunk_.remove_prefix(skip);
+    return field;
+  }
+
+ private:
+  static constexpr std::uint64_t kLongestHeader = 20;  // Two varints.
+
+  static std::uint64_t FieldSize(std::string_view header) {
+    pbf_reader field(header.data(), header.size());
+    field.next();
+    if (field.wire_type() != protozero::pbf_wire_type::length_delimited) {
+      field.skip();
+      return header.size() - field.length();
+    }
+    const char* position = field.data().data();
+    const std::uint64_t length = protozero::decode_varint(&position, header.end());
+    if (length > UINT32_MAX) throw protozero::invalid_length_exception();
+    return static_cast<std::uint64_t>(position - header.data()) + length;
+  }
+
+  void NextChunk() {
+    chunk_ = later_.front();
+    later_ = later_.subspan(1);
+  }
+
+  std::string_view Peek(std::uint64_t size) {
+    copied_ = size > chunk_.size();
+    if (!copied_) return chunk_.substr(0, size);
+    copy_ = chunk_;
+    for (auto next = later_.begin(); copy_.size() < size; ++next) {
+      copy_ += next->substr(0, size - copy_.size());
+    }
+    return copy_;
+  }
+
+  std::string_view chunk_;
+  std::span<const std::string_view> later_;
+  std::uint64_t left_;
+  std::string copy_;
+  bool copied_ = false;
+};
+
+}  // namespace
+
+template <typename Item>
+absl::StatusOr<List<Item>> Scan(std::span<const std::string_view> chunks) {
+  // The kubelet's smallest item weighs more, so the vector does not have to grow.
+  constexpr std::uint64_t kLightItem = 512;
+  List<Item> list;
+  for (const std::string_view chunk : chunks) list.bytes += chunk.size();
+  list.items.reserve(list.bytes / kLightItem);
+  const auto arena = std::make_shared<Arena>();
+  list.storage.push_back(arena);
+  try {
+    for (Fields fields(chunks, list.bytes); !fields.done();) {
+      const std::string_view bytes = fields.Next();
+      pbf_reader field(bytes.data(), bytes.size());
+      if (!field.next() || field.tag_and_type() != Bytes(1)) continue;
+      Item& item = list.items.emplace_back();
+      Read(field.get_message(), item);
+      item.bytes = static_cast<std::uint32_t>(bytes.size());
+      if (item.id.empty()) return absl::DataLossError("malformed reply: an item has no id");
+      if (fields.copied()) item = CopyInto(*arena, item);
+    }
+  } catch (const protozero::exception& error) {
+    return base::Error(absl::StatusCode::kDataLoss, "malformed reply: {}", error.what());
+  }
+  return list;
+}
+
+template absl::StatusOr<List<Container>> Scan(std::span<const std::string_view>);
+template absl::StatusOr<List<Sandbox>> Scan(std::span<const std::string_view>);
+
+}  // namespace cri

@@ -1,0 +1,41 @@
+#include "cri/snapshot.h"
+
+#include <algorithm>
+#include <array>
+
+namespace cri {
+namespace {
+
+void Relocate(Arena& arena, std::initializer_list<std::string_view*> fields) {
+  for (std::string_view* field : fields) {
+    char* copy = static_cast<char*>(arena.allocate(field->size(), 1));
+    std::ranges::copy(*field, copy);
+    *field = {copy, field->size()};
+  }
+}
+
+}  // namespace
+
+std::string_view Name(ContainerState state) {
+  constexpr std::array<std::string_view, 4> kNames{"created", "running", "exited", "unknown"};
+  return kNames.at(static_cast<std::size_t>(state));
+}
+
+std::string_view Name(SandboxState state) {
+  constexpr std::array<std::string_view, 3> kNames{"ready", "notready", "unknown"};
+  return kNames.at(static_cast<std::size_t>(state));
+}
+
+Container CopyInto(Arena& arena, Container container) {
+  Relocate(arena, {&container.id, &container.sandbox_id, &container.name, &container.image,
+                   &container.pod_uid, &container.pod_name, &container.pod_namespace});
+  return container;
+}
+
+Sandbox CopyInto(Arena& arena, Sandbox sandbox) {
+  Relocate(arena, {&sandbox.id, &sandbox.pod_uid, &sandbox.pod_name, &sandbox.pod_namespace,
+                   &sandbox.runtime_handler});
+  return sandbox;
+}
+
+}  // namespace cri

@@ -1,0 +1,84 @@
+// What the runtime holds, as flat records. Their strings are views into the list's storage.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <memory_resource>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "base/time.h"
+
+namespace cri {
+
+inline constexpr std::string_view kPodUidLabel = "io.kubernetes.pod.uid";
+inline constexpr std::string_view kPodNameLabel = "io.kubernetes.pod.name";
+inline constexpr std::string_view kPodNamespaceLabel = "io.kubernetes.pod.namespace";
+inline constexpr std::string_view kContainerNameLabel = "io.kubernetes.container.name";
+inline constexpr std::string_view kSourceAnnotation = "kubernetes.io/config.source";
+inline constexpr std::string_view kKeepAnnotation = "cri-guard/keep";
+
+// The values are those on the wire. One that CRI does not define is read as kUnknown.
+enum class ContainerState : std::uint8_t { kCreated, kRunning, kExited, kUnknown };
+enum class SandboxState : std::uint8_t { kReady, kNotReady, kUnknown };
+
+std::string_view Name(ContainerState state);
+std::string_view Name(SandboxState state);
+
+struct Container {
+  std::string_view id;
+  std::string_view sandbox_id;
+  std::string_view name;
+  std::string_view image;
+  std::string_view pod_uid;
+  std::string_view pod_name;
+  std::string_view pod_namespace;
+  base::Time created_at;
+  std::uint32_t attempt = 0;
+  std::uint32_t bytes = 0;  // Its share of the list reply, tag and length included.
+  ContainerState state = ContainerState::kCreated;
+  bool labelled = false;  // It has the labels that the kubelet gives.
+
+  bool operator==(const Container&) const = default;
+};
+
+struct Sandbox {
+  std::string_view id;
+  std::string_view pod_uid;
+  std::string_view pod_name;
+  std::string_view pod_namespace;
+  std::string_view runtime_handler;
+  base::Time created_at;
+  std::uint32_t attempt = 0;
+  std::uint32_t bytes = 0;
+  SandboxState state = SandboxState::kReady;
+  bool labelled = false;
+  bool from_api = false;  // The kubelet got the pod from the API, not from a file.
+  bool keep = false;
+
+  bool operator==(const Sandbox&) const = default;
+};
+
+using Arena = std::pmr::monotonic_buffer_resource;
+
+// The same record with its strings copied into `arena`.
+Container CopyInto(Arena& arena, Container container);
+Sandbox CopyInto(Arena& arena, Sandbox sandbox);
+
+template <typename Item>
+struct List {
+  std::vector<Item> items;
+  std::uint64_t bytes = 0;  // Of the whole reply, even if it was refused.
+  bool complete = true;
+  std::optional<std::uint64_t> runtime_limit;  // Stated by the runtime when it refuses.
+  base::Duration duration{};                   // Of the call that the kubelet makes.
+  std::vector<std::shared_ptr<const void>> storage;
+};
+
+struct Snapshot {
+  List<Container> containers;
+  List<Sandbox> sandboxes;
+};
+
+}  // namespace cri

@@ -1,0 +1,97 @@
+// Enumerates items through the status calls, which accept an id prefix and say when it is
+// ambiguous. It is the last resort: about five calls an item, and containerd logs every miss.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/threads.h"
+#include "cri/runtime.h"
+
+namespace cri {
+
+// The runtime as a whole is not answering, so further calls are pointless.
+inline bool IsOutage(const absl::Status& status) {
+  return absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status) ||
+         absl::IsCancelled(status) || absl::IsPermissionDenied(status);
+}
+
+template <typename Item>
+class Walk {
+ public:
+  explicit Walk(Runtime& runtime) : runtime_(runtime) { Branch(""); }
+
+  [[nodiscard]] bool done() const { return pending_.empty(); }
+  // Every item that existed from start to end was found.
+  [[nodiscard]] bool exhaustive() const { return done() && !gaps_ && found_any_; }
+
+  // Probes some more prefixes, deepest first, so that items turn up from the start.
+  absl::StatusOr<std::vector<Found<Item>>> Next() {
+    const std::size_t count = std::min(pending_.size(), batch_);
+    batch_ = std::min(batch_ + kDigits.size(), kLargestBatch);
+    const std::vector<std::string> prefixes(pending_.end() - static_cast<std::ptrdiff_t>(count),
+                                            pending_.end());
+    pending_.resize(pending_.size() - count);
+    std::vector<absl::StatusOr<Found<Item>>> answers(count);
+    std::atomic<bool> outage = false;
+    base::ParallelFor(count, kWidth, [&](std::size_t i) {
+      if (outage) return;
+      answers[i] = Probe(prefixes[i]);
+      if (IsOutage(answers[i].status())) outage = true;
+    });
+    std::vector<Found<Item>> found;
+    for (std::size_t i = 0; i < count; ++i) {
+      if (!answers[i].ok()) {
+        if (IsOutage(answers[i].status())) return answers[i].status();
+        gaps_ = true;
+      } else if (answers[i]->match == Match::kMany) {
+        Branch(prefixes[i]);
+      } else if (answers[i]->match == Match::kOne) {
+        found_any_ = true;
+        found.push_back(*std::move(answers[i]));
+      }
+    }
+    return found;
+  }
+
+ private:
+  static constexpr std::string_view kDigits = "0123456789abcdef";
+  static constexpr std::size_t kIdLength = 64;
+  static constexpr std::size_t kWidth = 4;
+  static constexpr std::size_t kLargestBatch = 1024;
+  // Five calls an item would by then have found more than a node can hold.
+  static constexpr std::size_t kMostBranches = 200'000;
+
+  absl::StatusOr<Found<Item>> Probe(const std::string& prefix) {
+    if constexpr (std::is_same_v<Item, Container>) {
+      return runtime_.FindContainer(prefix);
+    } else {
+      // containerd fails a sandbox's status when it cannot read its network. The list still has it.
+      absl::StatusOr<Found<Sandbox>> found = runtime_.FindSandbox(prefix);
+      if (found.ok() || IsOutage(found.status())) return found;
+      ASSIGN_OR_RETURN(const List<Sandbox> listed, runtime_.Select(Query<Sandbox>{.id = prefix}));
+      if (listed.items.size() != 1) return found;
+      const auto arena = std::make_shared<Arena>();
+      return Found<Sandbox>{
+          .match = Match::kOne, .item = CopyInto(*arena, listed.items[0]), .storage = arena};
+    }
+  }
+
+  void Branch(const std::string& prefix) {
+    if (prefix.size() >= kIdLength || ++branches_ > kMostBranches) {
+      gaps_ = true;
+      pending_.clear();
+      return;
+    }
+    for (const char digit : kDigits) pending_.push_back(prefix + digit);
+  }
+
+  Runtime& runtime_;
+  std::vector<std::string> pending_;
+  std::size_t batch_ = kDigits.size();
+  std::size_t branches_ = 0;
+  bool gaps_ = false;
+  bool found_any_ = false;
+};
+
+}  // namespace cri
