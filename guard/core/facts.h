@@ -1,0 +1,69 @@
+// The runtime's items, grouped by pod and namespace. Numbers are indices: into the snapshot's
+// lists, or into the vectors here.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "guard/core/observation.h"
+#include "guard/core/pressure.h"
+
+namespace guard {
+
+using Index = std::uint32_t;
+inline constexpr Index kNone = UINT32_MAX;
+
+// Items sorted into numbered groups, without an allocation for each group.
+class Groups {
+ public:
+  Groups() = default;
+  // Item i goes to group `group_of[i]`, or nowhere if that is kNone.
+  Groups(std::span<const Index> group_of, std::size_t groups);
+
+  std::span<const Index> operator[](Index group) const {
+    return std::span(members_).subspan(starts_[group], starts_[group + 1] - starts_[group]);
+  }
+
+ private:
+  std::vector<Index> starts_;
+  std::vector<Index> members_;
+};
+
+struct Namespace {
+  std::string_view name;  // Empty for items that name none.
+  Sizes bytes;
+};
+
+struct Pod {
+  std::string_view uid;
+  std::string_view name;
+  const ApiPod* api = nullptr;
+  Sizes bytes;
+  base::Time created_at = base::Time::max();  // Of its oldest item.
+  Index pod_namespace = kNone;
+  bool ready = false;     // A sandbox is ready.
+  bool running = false;   // A container runs.
+  bool exited = false;    // A container has exited.
+  bool doubtful = false;  // An item's state is unknown.
+  bool from_api = false;  // It has a sandbox, and every one says that the pod came from the API.
+  bool keep = false;
+
+  [[nodiscard]] bool stopped() const { return !ready && !running && !doubtful; }
+};
+
+struct Facts {
+  std::vector<Namespace> namespaces;
+  std::vector<Pod> pods;
+  // kNone for items without Kubernetes labels.
+  std::vector<Index> pod_of_container;
+  std::vector<Index> pod_of_sandbox;
+  Groups containers_of_pod;
+  Groups sandboxes_of_pod;
+  Groups containers_of_sandbox;
+};
+
+Facts FactsOf(const Observation& observation);
+
+}  // namespace guard
