@@ -1,0 +1,87 @@
+#include "guard/kube/client.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "guard/kube/objects.h"
+
+namespace guard::kube {
+namespace {
+
+constexpr const char* kRetryAfterPayload = "retry-after";
+
+absl::Status Refusal(Response& response, std::string_view permission) {
+  constexpr std::size_t kLongestQuote = 300;
+  constexpr std::chrono::seconds kLongestWait{300};
+  const int code = response.code();
+  Fields answer{"/message"};
+  VisitJson(response.body(), answer).IgnoreError();
+  const std::string what = code == 403 ? fmt::format("missing permission to {}", permission)
+                                       : fmt::format("cannot {}", permission);
+  const std::string quote = answer["/message"].substr(0, kLongestQuote);
+  absl::Status status = base::Error(CodeOfHttp(code), "{}: the API answered {}{}{}", what, code,
+                                    quote.empty() ? "" : ": ", quote);
+  const std::chrono::seconds wait = std::min(response.retry_after(), kLongestWait);
+  status.SetPayload(kRetryAfterPayload, absl::Cord(std::to_string(wait.count())));
+  return status;
+}
+
+}  // namespace
+
+absl::StatusCode CodeOfHttp(int http_code) {
+  switch (http_code) {
+    case 401:
+      return absl::StatusCode::kUnauthenticated;
+    case 403:
+      return absl::StatusCode::kPermissionDenied;
+    case 404:
+      return absl::StatusCode::kNotFound;
+    case 409:
+      return absl::StatusCode::kAborted;
+    case 410:
+      return absl::StatusCode::kOutOfRange;
+    case 429:
+      return absl::StatusCode::kResourceExhausted;
+    default:
+      return absl::StatusCode::kUnavailable;
+  }
+}
+
+std::chrono::seconds RetryAfter(const absl::Status& status) {
+  const std::string text(status.GetPayload(kRetryAfterPayload).value_or(absl::Cord()));
+  return std::chrono::seconds(base::ParseInteger(text).value_or(0));
+}
+
+absl::StatusOr<Credentials> Client::Authenticate() {
+  const auto source = options_.source ? options_.source : DiscoverCredentials();
+  if (!source) {
+    return absl::FailedPreconditionError(
+        "found no kubeconfig of the kubelet's; name one with --kubeconfig");
+  }
+  return LoadCredentials(*source);
+}
+
+absl::StatusOr<std::string> Client::Node() {
+  ASSIGN_OR_RETURN(const Credentials credentials, Authenticate());
+  return NodeName(options_.node_name, credentials);
+}
+
+absl::StatusOr<std::unique_ptr<Response>> Client::Open(Request request,
+                                                       std::string_view permission) {
+  ASSIGN_OR_RETURN(const Credentials credentials, Authenticate());
+  request.timeout += options_.timeout;
+  auto response = std::make_unique<Response>(credentials, request, options_.stop);
+  const int code = response->code();
+  if (code >= 200 && code < 300) return response;
+  if (code < 200) RETURN_IF_ERROR(response->status());
+  return Refusal(*response, permission);
+}
+
+absl::Status Client::Call(Request request, std::string_view permission, JsonVisitor& visitor) {
+  ASSIGN_OR_RETURN(const auto response, Open(std::move(request), permission));
+  const absl::Status parsed = VisitJson(response->body(), visitor);
+  if (!parsed.ok()) RETURN_IF_ERROR(response->status());
+  return base::Within(fmt::format("cannot {}", permission), parsed);
+}
+
+}  // namespace guard::kube

@@ -1,0 +1,49 @@
+// Authenticated calls to the API server, with its refusals as statuses.
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+#include "base/status.h"
+#include "guard/kube/credentials.h"
+#include "guard/kube/https.h"
+#include "guard/kube/json_stream.h"
+
+namespace guard::kube {
+
+// 401 is kUnauthenticated, 403 kPermissionDenied, 404 kNotFound, 409 kAborted, 410 kOutOfRange and
+// 429 kResourceExhausted.
+absl::StatusCode CodeOfHttp(int http_code);
+
+// How long the server asked us to wait; zero if it did not.
+std::chrono::seconds RetryAfter(const absl::Status& status);
+
+// May be used from several threads.
+class Client {
+ public:
+  struct Options {
+    std::optional<CredentialSource> source;  // Discovered at each call if there is none.
+    std::string node_name;
+    base::Duration timeout{};
+    std::stop_token stop{};
+  };
+
+  explicit Client(Options options) : options_(std::move(options)) {}
+
+  absl::StatusOr<std::string> Node();
+
+  // A response with a 2xx code. `permission` is what the call needs, such as "list pods".
+  absl::StatusOr<std::unique_ptr<Response>> Open(Request request, std::string_view permission);
+  // The same, with the answer read through `visitor`.
+  absl::Status Call(Request request, std::string_view permission, JsonVisitor& visitor);
+
+ private:
+  absl::StatusOr<Credentials> Authenticate();
+
+  Options options_;
+};
+
+}  // namespace guard::kube

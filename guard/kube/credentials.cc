@@ -1,0 +1,86 @@
+#include "guard/kube/credentials.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "guard/kube/kubeconfig.h"
+#include "guard/kube/pem.h"
+
+namespace guard::kube {
+namespace {
+
+constexpr std::string_view kServiceAccount = "/var/run/secrets/kubernetes.io/serviceaccount";
+constexpr std::array<std::string_view, 4> kKubeletKubeconfigs{
+    "/etc/kubernetes/kubelet.conf", "/var/lib/kubelet/kubeconfig",
+    "/var/lib/rancher/k3s/agent/kubelet.kubeconfig",
+    "/var/lib/rancher/rke2/agent/kubelet.kubeconfig"};
+
+absl::StatusOr<Credentials> ReadServiceAccount(const std::filesystem::path& folder) {
+  const std::string host = base::Environment("KUBERNETES_SERVICE_HOST");
+  const std::string port = base::Environment("KUBERNETES_SERVICE_PORT");
+  const bool ipv6 = host.find(':') != std::string::npos;
+  Credentials credentials;
+  credentials.server =
+      fmt::format("https://{}:{}", ipv6 ? "[" + host + "]" : host, port.empty() ? "443" : port);
+  ASSIGN_OR_RETURN(credentials.authority_pem, base::ReadFile(folder / "ca.crt"));
+  ASSIGN_OR_RETURN(credentials.token, base::ReadFile(folder / "token"));
+  return credentials;
+}
+
+absl::Status Check(const Credentials& credentials) {
+  if (!base::Lower(credentials.server).starts_with("https://")) {
+    return base::Invalid("the server '{}' is not an https:// address", credentials.server);
+  }
+  if (!credentials.authority_pem.empty() && !CommonName(credentials.authority_pem)) {
+    return base::Invalid("the certificate authority is not a PEM certificate");
+  }
+  if (!credentials.certificate_pem.empty() && !CommonName(credentials.certificate_pem)) {
+    return base::Invalid("the client certificate is not a PEM certificate");
+  }
+  if (!credentials.certificate_pem.empty() && !HoldsKey(credentials.key_pem)) {
+    return base::Invalid("the client key is missing, or is not a PEM key");
+  }
+  // It goes into a header as it is.
+  if (base::Printable(credentials.token) != credentials.token) {
+    return base::Invalid("the token holds a line break or another character that no token has");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+std::optional<CredentialSource> DiscoverCredentials() {
+  if (!base::Environment("KUBERNETES_SERVICE_HOST").empty() && base::MayExist(kServiceAccount)) {
+    return CredentialSource{.path = kServiceAccount, .service_account = true};
+  }
+  const auto* found = std::ranges::find_if(kKubeletKubeconfigs, base::MayExist);
+  if (found == kKubeletKubeconfigs.end()) return std::nullopt;
+  return CredentialSource{.path = *found};
+}
+
+absl::StatusOr<Credentials> LoadCredentials(const CredentialSource& source) {
+  ASSIGN_OR_RETURN(Credentials credentials, source.service_account ? ReadServiceAccount(source.path)
+                                                                   : ReadKubeconfig(source.path));
+  credentials.token = std::string(base::Trim(credentials.token));
+  while (credentials.server.ends_with('/')) credentials.server.pop_back();
+  RETURN_IF_ERROR(base::Within(source.path.string(), Check(credentials)));
+  return credentials;
+}
+
+std::string NodeName(const std::string& flag, const Credentials& credentials) {
+  constexpr std::string_view kPrefix = "system:node:";
+  if (!flag.empty()) return flag;
+  if (std::string name = base::Environment("NODE_NAME"); !name.empty()) return name;
+  const std::string subject = CommonName(credentials.certificate_pem).value_or("");
+  if (subject.starts_with(kPrefix)) return subject.substr(kPrefix.size());
+  std::array<char, 256> host{};
+  gethostname(host.data(), host.size() - 1);
+  // As the kubelet does.
+  return base::Lower(host.data());
+}
+
+}  // namespace guard::kube

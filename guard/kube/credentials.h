@@ -1,0 +1,38 @@
+// Where the API server is, and who we are to it.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "base/status.h"
+
+namespace guard::kube {
+
+struct Credentials {
+  std::string server;
+  std::string tls_server_name;
+  std::string proxy;
+  std::string authority_pem;  // Empty for the system's.
+  std::string certificate_pem;
+  std::string key_pem;
+  std::string token;
+};
+
+// A kubeconfig, or the folder of a pod's service account.
+struct CredentialSource {
+  std::filesystem::path path;
+  bool service_account = false;
+};
+
+// The pod's service account, then the kubelet's well-known kubeconfigs. Never KUBECONFIG or
+// ~/.kube/config, which may name another cluster.
+std::optional<CredentialSource> DiscoverCredentials();
+
+// Reads every file anew, so that rotated certificates and tokens are picked up.
+absl::StatusOr<Credentials> LoadCredentials(const CredentialSource& source);
+
+// `flag`, NODE_NAME, the client certificate's system:node: name, then the host name.
+std::string NodeName(const std::string& flag, const Credentials& credentials);
+
+}  // namespace guard::kube

@@ -1,0 +1,187 @@
+#include "guard/kube/https.h"
+
+#include <curl/curl.h>
+
+#include <array>
+#include <streambuf>
+
+namespace guard::kube {
+namespace {
+
+template <typename T, auto kFree>
+using Owned = std::unique_ptr<T, decltype([](T* object) { kFree(object); })>;
+using TextList = Owned<curl_slist, curl_slist_free_all>;
+
+void Append(TextList& list, const std::string& text) {
+  list.reset(curl_slist_append(list.release(), text.c_str()));
+}
+
+std::string UrlPart(CURLU* url, CURLUPart part) {
+  char* text = nullptr;
+  curl_url_get(url, part, &text, 0);
+  const Owned<char, curl_free> owner(text);
+  return text == nullptr ? "" : text;
+}
+
+}  // namespace
+
+class Response::Transfer final : public std::streambuf {
+ public:
+  Transfer(const Credentials& credentials, const Request& request, std::stop_token stop)
+      : server_(credentials.server), stop_(std::move(stop)) {
+    Address(credentials, request.path);
+    Authenticate(credentials);
+    Append(headers_, "Accept: application/json");
+    if (!request.body.empty()) {
+      Append(headers_, "Content-Type: " + request.content_type);
+      Set(CURLOPT_COPYPOSTFIELDS, request.body.c_str());
+    }
+    Set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
+    Set(CURLOPT_HTTPHEADER, headers_.get());
+    Set(CURLOPT_USERAGENT, "cri-guard/" CRI_GUARD_VERSION);
+    Set(CURLOPT_ACCEPT_ENCODING, "gzip");
+    // With one request to a connection HTTP/2 gains nothing, and its window buffers megabytes.
+    Set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
+    Set(CURLOPT_TIMEOUT_MS,
+        long{std::chrono::ceil<std::chrono::milliseconds>(request.timeout).count()});
+    // A watch is silent for minutes; this notices within one that its peer has vanished.
+    Set(CURLOPT_TCP_KEEPALIVE, 1L);
+    Set(CURLOPT_TCP_KEEPIDLE, 15L);
+    Set(CURLOPT_TCP_KEEPINTVL, 5L);
+    Set(CURLOPT_NOSIGNAL, 1L);
+    // Or a name lookup that hangs would be waited for, past the deadline.
+    Set(CURLOPT_QUICK_EXIT, 1L);
+    Set(CURLOPT_ERRORBUFFER, error_.data());
+    Set(CURLOPT_WRITEDATA, &received_);
+    Set(
+        CURLOPT_WRITEFUNCTION, +[](char* data, std::size_t, std::size_t size, void* received) {
+          static_cast<std::string*>(received)->append(data, size);
+          return size;
+        });
+    curl_multi_add_handle(multi_.get(), easy_.get());
+  }
+  Transfer(const Transfer&) = delete;
+  Transfer& operator=(const Transfer&) = delete;
+  ~Transfer() override { curl_multi_remove_handle(multi_.get(), easy_.get()); }
+
+  int Code() {
+    while (Info<long>(CURLINFO_RESPONSE_CODE) < 200 && Pump()) {
+    }
+    return static_cast<int>(Info<long>(CURLINFO_RESPONSE_CODE));
+  }
+
+  template <typename T>
+  [[nodiscard]] T Info(CURLINFO what) const {
+    T value{};
+    curl_easy_getinfo(easy_.get(), what, &value);
+    return value;
+  }
+
+  [[nodiscard]] const absl::Status& status() const { return status_; }
+
+ private:
+  template <typename T>
+  void Set(CURLoption option, T value) {
+    curl_easy_setopt(easy_.get(), option, value);
+  }
+
+  void SetPem(CURLoption option, std::string pem) {
+    curl_blob blob{.data = pem.data(), .len = pem.size(), .flags = CURL_BLOB_COPY};
+    if (!pem.empty()) Set(option, &blob);
+  }
+
+  void Address(const Credentials& credentials, const std::string& path) {
+    std::string server = credentials.server;
+    if (!credentials.tls_server_name.empty()) {
+      // curl checks the certificate against the URL's host, so the name goes there.
+      const Owned<CURLU, curl_url_cleanup> url(curl_url());
+      curl_url_set(url.get(), CURLUPART_URL, server.c_str(), 0);
+      Append(routes_, fmt::format("::{}:", UrlPart(url.get(), CURLUPART_HOST)));
+      Set(CURLOPT_CONNECT_TO, routes_.get());
+      curl_url_set(url.get(), CURLUPART_HOST, credentials.tls_server_name.c_str(), 0);
+      server = UrlPart(url.get(), CURLUPART_URL);
+      if (server.ends_with('/')) server.pop_back();
+    }
+    Set(CURLOPT_URL, (server + path).c_str());
+    Set(CURLOPT_PROTOCOLS_STR, "https");
+    if (!credentials.proxy.empty()) Set(CURLOPT_PROXY, credentials.proxy.c_str());
+  }
+
+  void Authenticate(const Credentials& credentials) {
+    SetPem(CURLOPT_CAINFO_BLOB, credentials.authority_pem);
+    if (!credentials.authority_pem.empty()) {
+      Set(CURLOPT_CAINFO, static_cast<const char*>(nullptr));
+      Set(CURLOPT_CAPATH, static_cast<const char*>(nullptr));
+    }
+    SetPem(CURLOPT_SSLCERT_BLOB, credentials.certificate_pem);
+    SetPem(CURLOPT_SSLKEY_BLOB, credentials.key_pem);
+    if (!credentials.token.empty()) Append(headers_, "Authorization: Bearer " + credentials.token);
+  }
+
+  // Lets curl work once. False when there is nothing more to wait for.
+  bool Pump() {
+    if (finished_) return false;
+    {
+      const std::stop_callback wake(stop_, [&] { curl_multi_wakeup(multi_.get()); });
+      constexpr int kLongestWaitMs = 60'000;
+      curl_multi_poll(multi_.get(), nullptr, 0, kLongestWaitMs, nullptr);
+    }
+    int count = 0;
+    curl_multi_perform(multi_.get(), &count);
+    if (const CURLMsg* done = curl_multi_info_read(multi_.get(), &count)) {
+      finished_ = true;
+      if (done->data.result != CURLE_OK) {
+        status_ =
+            base::Error(absl::StatusCode::kUnavailable, "cannot reach the API at {}: {}", server_,
+                        error_[0] != '\0' ? error_.data() : curl_easy_strerror(done->data.result));
+      }
+    } else if (stop_.stop_requested()) {
+      finished_ = true;
+      status_ = absl::CancelledError("stopping");
+    }
+    return true;
+  }
+
+  int_type underflow() override {
+    while (received_.empty() && Pump()) {
+    }
+    if (received_.empty()) return traits_type::eof();
+    reading_.swap(received_);
+    received_.clear();
+    setg(reading_.data(), reading_.data(), reading_.data() + reading_.size());
+    return traits_type::to_int_type(reading_.front());
+  }
+
+  std::string server_;
+  std::stop_token stop_;
+  TextList headers_;
+  TextList routes_;
+  std::array<char, CURL_ERROR_SIZE> error_{};
+  std::string received_;
+  std::string reading_;
+  Owned<CURL, curl_easy_cleanup> easy_{curl_easy_init()};
+  Owned<CURLM, curl_multi_cleanup> multi_{curl_multi_init()};
+  absl::Status status_;
+  bool finished_ = false;
+};
+
+Response::Response(const Credentials& credentials, const Request& request, std::stop_token stop)
+    : transfer_(std::make_unique<Transfer>(credentials, request, std::move(stop))),
+      body_(transfer_.get()) {}
+
+Response::~Response() = default;
+
+int Response::code() { return transfer_->Code(); }
+
+std::chrono::seconds Response::retry_after() const {
+  return std::chrono::seconds(transfer_->Info<curl_off_t>(CURLINFO_RETRY_AFTER));
+}
+
+absl::Status Response::status() const { return transfer_->status(); }
+
+std::string UrlEscape(std::string_view text) {
+  const Owned<char, curl_free> escaped(curl_easy_escape(nullptr, std::string(text).c_str(), 0));
+  return escaped.get();
+}
+
+}  // namespace guard::kube

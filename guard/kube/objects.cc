@@ -1,0 +1,73 @@
+#include "guard/kube/objects.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace guard::kube {
+namespace {
+
+Phase ParsePhase(std::string_view text) {
+  if (text == "Pending") return Phase::kPending;
+  if (text == "Running") return Phase::kRunning;
+  if (text == "Succeeded") return Phase::kSucceeded;
+  return text == "Failed" ? Phase::kFailed : Phase::kUnknown;
+}
+
+void ReadMetadata(std::string_view key, const std::string& value, ApiPod& pod) {
+  if (key == "uid")
+    pod.uid = value;
+  else if (key == "name")
+    pod.name = value;
+  else if (key == "namespace")
+    pod.pod_namespace = value;
+  else if (key == "creationTimestamp")
+    pod.created_at = base::ParseTime(value).value_or(base::Time());
+  else if (key == "annotations/cri-guard/keep")
+    pod.keep = value == "true";
+}
+
+void ReadSpec(std::string_view key, const std::string& value, ApiPod& pod) {
+  if (key == "restartPolicy") pod.restarts_always = value == "Always";
+}
+
+void ReadStatus(std::string_view key, const std::string& value, ApiPod& pod) {
+  if (key == "phase") {
+    pod.phase = ParsePhase(value);
+  } else if (key.ends_with("Statuses/state/terminated/finishedAt")) {
+    pod.finished_at = std::max(pod.finished_at, base::ParseTime(value));
+  }
+}
+
+bool Consume(std::string_view& text, std::string_view prefix) {
+  if (!text.starts_with(prefix)) return false;
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
+}  // namespace
+
+Fields::Fields(std::initializer_list<std::string_view> paths) {
+  for (const std::string_view path : paths) values_[path];
+}
+
+void Fields::Value(std::string_view path, const std::string& value) {
+  if (const auto wanted = values_.find(path); wanted != values_.end()) wanted->second = value;
+}
+
+void PodFields::Value(std::string_view path, const std::string& value) {
+  Fields::Value(path, value);
+  if (!Consume(path, pod_path_)) return;
+  if (Consume(path, "/metadata/"))
+    ReadMetadata(path, value, pod_);
+  else if (Consume(path, "/spec/"))
+    ReadSpec(path, value, pod_);
+  else if (Consume(path, "/status/"))
+    ReadStatus(path, value, pod_);
+}
+
+void PodFields::EndObject(std::string_view path) {
+  if (path == pod_path_) sink_(std::exchange(pod_, {}));
+}
+
+}  // namespace guard::kube

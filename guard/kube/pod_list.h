@@ -1,0 +1,44 @@
+// This node and its pods, read from the API.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "guard/kube/client.h"
+#include "guard/pod_source.h"
+
+namespace guard::kube {
+
+absl::StatusOr<ApiNode> GetNode(Client& client);
+
+// "/api/v1/pods?..." for the pods bound to `node`.
+std::string PodsPath(const std::string& node);
+
+struct Listing {
+  absl::Status status;
+  ApiNode node;
+  ApiPods pods;  // After a failure, those read so far.
+  std::string resource_version;
+};
+
+// A consistent list, page by page.
+Listing ListPods(Client& client);
+
+ApiView ViewOf(Listing listing);
+
+// For a command that runs once: it lists when first asked.
+class ListedPods final : public PodSource {
+ public:
+  explicit ListedPods(std::shared_ptr<Client> client) : client_(std::move(client)) {}
+
+  ApiView Current() override;
+  [[nodiscard]] bool CanRefresh() const override { return true; }
+  ApiView Refresh() override;
+
+ private:
+  std::shared_ptr<Client> client_;
+  std::optional<ApiView> last_;
+};
+
+}  // namespace guard::kube

@@ -1,0 +1,156 @@
+#include "guard/kube/pod_watch.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "base/threads.h"
+#include "guard/kube/objects.h"
+
+namespace guard::kube {
+namespace {
+
+using std::chrono::seconds;
+
+// A consistent list is dear to the API server, and thousands of nodes may want one at once.
+constexpr seconds kBetweenRefreshes{30};
+// The first cycle is the better for the API's word, but must not depend on it.
+constexpr seconds kFirstAnswerWait{2};
+// A watch and a read of the node each time: one request a minute at most. An API server that has
+// frozen is noticed when the watch fails to end.
+constexpr seconds kWatchLength{120};
+// After a reboot, the kubelet may have yet to report the new boot id.
+constexpr seconds kWatchLengthWhileUntrusted{60};
+constexpr seconds kShortestBackoff{1};
+constexpr seconds kLongestBackoff{30};
+
+}  // namespace
+
+WatchedPods::WatchedPods(std::shared_ptr<Client> client, std::string boot_id, std::stop_token stop,
+                         std::function<void()> on_error)
+    : client_(std::move(client)),
+      boot_id_(std::move(boot_id)),
+      stop_(std::move(stop)),
+      on_error_(std::move(on_error)),
+      thread_([this] { Follow(); }) {}
+
+ApiView WatchedPods::Current() {
+  std::unique_lock lock(mutex_);
+  answered_.wait_for(lock, stop_, kFirstAnswerWait, [&] { return !first_answer_awaited_; });
+  first_answer_awaited_ = false;
+  if (std::exchange(pods_changed_, false)) view_.pods = std::make_shared<const ApiPods>(pods_);
+  return view_;
+}
+
+bool WatchedPods::CanRefresh() const { return base::Steady::now() >= next_refresh_; }
+
+ApiView WatchedPods::Refresh() {
+  Listing listing = ListPods(*client_);
+  next_refresh_ = base::Steady::now() + std::max(kBetweenRefreshes, RetryAfter(listing.status));
+  if (listing.status.ok()) return ViewOf(std::move(listing));
+  on_error_();
+  return Current();
+}
+
+base::Duration WatchedPods::Jittered(base::Duration least) {
+  return least +
+         base::Duration(std::uniform_int_distribution<std::int64_t>(0, least.count() / 2)(random_));
+}
+
+void WatchedPods::SetProblem(std::string problem) {
+  const std::scoped_lock lock(mutex_);
+  view_.problem = std::move(problem);
+  first_answer_awaited_ = false;
+  answered_.notify_all();
+}
+
+void WatchedPods::Follow() {
+  seconds backoff{0};
+  while (!stop_.stop_requested()) {
+    const auto start = base::Steady::now();
+    absl::Status status = resource_version_.empty() ? List() : absl::OkStatus();
+    if (status.ok()) status = Watch();
+    if (status.ok()) {
+      absl::StatusOr<ApiNode> node = GetNode(*client_);
+      status = node.status();
+      const std::scoped_lock lock(mutex_);
+      if (node.ok()) view_.node = *std::move(node);
+    }
+    if (stop_.stop_requested()) return;
+    if (absl::IsOutOfRange(status)) {
+      // 410 Gone: the server has forgotten where we were. That is routine.
+      resource_version_.clear();
+    } else if (!status.ok()) {
+      SetProblem(base::Message(status));
+      on_error_();
+    }
+    // Whatever ends a watch early, an error or not, must not turn into a tight loop.
+    const bool lasted = base::Steady::now() - start > kLongestBackoff;
+    backoff =
+        lasted ? kShortestBackoff : std::clamp(2 * backoff, kShortestBackoff, kLongestBackoff);
+    base::Sleep(Jittered(std::max(backoff, RetryAfter(status))), stop_);
+  }
+}
+
+absl::Status WatchedPods::List() {
+  Listing listing = ListPods(*client_);
+  RETURN_IF_ERROR(listing.status);
+  resource_version_ = listing.resource_version;
+  {
+    const std::scoped_lock lock(mutex_);
+    view_.node = std::move(listing.node);
+    pods_ = std::move(listing.pods);
+    pods_changed_ = true;
+  }
+  SetProblem("");
+  return absl::OkStatus();
+}
+
+absl::Status WatchedPods::Watch() {
+  const ApiNode node = [&] {
+    const std::scoped_lock lock(mutex_);
+    return view_.node;
+  }();
+  const auto length = std::chrono::ceil<seconds>(
+      Jittered(node.boot_id == boot_id_ ? kWatchLength : kWatchLengthWhileUntrusted));
+  const std::string path =
+      fmt::format("{}&watch=true&allowWatchBookmarks=true&resourceVersion={}&timeoutSeconds={}",
+                  PodsPath(node.name), UrlEscape(resource_version_), length.count());
+  ASSIGN_OR_RETURN(const auto response,
+                   client_->Open({.path = path, .timeout = length}, "watch pods"));
+  SetProblem("");
+  absl::Status status;
+  while (status.ok() && !(response->body() >> std::ws).eof()) status = ReadEvent(response->body());
+  RETURN_IF_ERROR(response->status());
+  // Watching on from the same place would only meet the same event again.
+  if (!status.ok()) resource_version_.clear();
+  return base::Within("cannot watch pods", status);
+}
+
+absl::Status WatchedPods::ReadEvent(std::istream& stream) {
+  ApiPod pod;
+  PodFields event({"/type", "/object/metadata/resourceVersion", "/object/code", "/object/message"},
+                  "/object", [&](ApiPod read) { pod = std::move(read); });
+  RETURN_IF_ERROR(VisitJson(stream, event));
+  const std::string& type = event["/type"];
+  if (type == "ERROR") {
+    const auto code = static_cast<int>(base::ParseInteger(event["/object/code"]).value_or(0));
+    return {CodeOfHttp(code), event["/object/message"]};
+  }
+  const std::string& version = event["/object/metadata/resourceVersion"];
+  if (version.empty() || (type != "BOOKMARK" && pod.uid.empty())) {
+    return absl::DataLossError("the answer is not a stream of pod events");
+  }
+  resource_version_ = version;
+  if (type == "BOOKMARK") return absl::OkStatus();
+  const std::string uid = pod.uid;
+  const std::scoped_lock lock(mutex_);
+  pods_changed_ = true;
+  if (type == "DELETED") {
+    pods_.erase(uid);
+  } else {
+    pods_[uid] = std::move(pod);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace guard::kube

@@ -1,0 +1,54 @@
+// For the daemon: this node's pods from one list, kept current by a watch.
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <random>
+#include <thread>
+
+#include "guard/kube/pod_list.h"
+
+namespace guard::kube {
+
+class WatchedPods final : public PodSource {
+ public:
+  // Follows the API until `stop`, which must also be the client's. `on_error` is called from
+  // another thread.
+  WatchedPods(std::shared_ptr<Client> client, std::string boot_id, std::stop_token stop,
+              std::function<void()> on_error);
+
+  ApiView Current() override;
+  [[nodiscard]] bool CanRefresh() const override;
+  ApiView Refresh() override;
+
+ private:
+  void Follow();
+  absl::Status List();
+  absl::Status Watch();
+  absl::Status ReadEvent(std::istream& stream);
+  void SetProblem(std::string problem);
+  base::Duration Jittered(base::Duration least);
+
+  std::shared_ptr<Client> client_;
+  std::string boot_id_;
+  std::stop_token stop_;
+  std::function<void()> on_error_;
+  base::Steady::time_point next_refresh_;
+
+  // The following thread's own.
+  std::string resource_version_;
+  std::minstd_rand random_{std::random_device()()};
+
+  std::mutex mutex_;
+  std::condition_variable_any answered_;
+  bool first_answer_awaited_ = true;
+  ApiView view_{.problem = "the API has not answered yet"};
+  ApiPods pods_;
+  bool pods_changed_ = false;  // Since they were copied into the view.
+
+  std::jthread thread_;
+};
+
+}  // namespace guard::kube
