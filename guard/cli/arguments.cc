@@ -1,0 +1,77 @@
+#include "guard/cli/arguments.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+namespace guard::cli {
+namespace {
+
+constexpr const char* kDescription =
+    "Keeps the container runtime's list replies under the kubelet's 16 MiB limit, and rescues a\n"
+    "node that is already over it.\n";
+constexpr const char* kFooter = R"(Examples:
+  cri-guard inspect           is this node near the limit, and who fills it?
+  cri-guard prune --dry-run   what would be removed?
+  cri-guard prune             rescue the node
+  cri-guard run               keep guarding it
+
+Exit status: 0 all is well, 1 a finding, 2 the job could not be done.)";
+
+void AddOptions(CLI::App& app, unsigned commands, Flags& flags) {
+  for (const Option& option : Options()) {
+    if ((option.commands & commands) != commands) continue;
+    std::string names = fmt::format("--{}", option.name);
+    if (option.letter != '\0') names = fmt::format("-{},{}", option.letter, names);
+    std::string help(option.help);
+    const std::string preset = option.binding.get({});
+    if (!preset.empty() && preset != "false") help += fmt::format(" (default {})", preset);
+    const bool is_switch = option.binding.type == Binding::Type::kSwitch;
+    CLI::Option* added =
+        is_switch
+            ? app.add_flag(names, std::as_const(help))
+            : app.add_option(names, CLI::callback_t(), help)->type_name(option.binding.value_name);
+    added->take_all()->trigger_on_parse()->each(
+        [&](const std::string& value) { flags[std::string(option.name)] = value; });
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<Arguments> ParseArguments(int argc, const char* const* argv) {
+  Arguments arguments;
+  CLI::App app(kDescription, "cri-guard");
+  app.get_formatter()->column_width(38);
+  app.set_version_flag("--version", "cri-guard " CRI_GUARD_VERSION);
+  app.require_subcommand(0, 1);
+  AddOptions(app, kInspect | kInspectList | kPrune | kRun, arguments.flags);
+  std::vector<std::pair<const CLI::App*, const CommandInfo*>> commands;
+  for (const CommandInfo& info : Commands()) {
+    CLI::App* parent = info.parent.empty() ? &app : app.get_subcommand(std::string(info.parent));
+    CLI::App* command = parent->add_subcommand(std::string(info.name), std::string(info.help));
+    command->footer(fmt::format("Examples:\n{}", info.examples));
+    AddOptions(*command, info.command, arguments.flags);
+    commands.emplace_back(command, &info);
+  }
+  app.footer(kFooter);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::CallForVersion& version) {
+    arguments.text = fmt::format("{}\n", version.what());
+    return arguments;
+  } catch (const CLI::CallForHelp&) {
+    arguments.text = app.help();
+    return arguments;
+  } catch (const CLI::ParseError& error) {
+    return base::Invalid("{}; see cri-guard --help", error.what());
+  }
+  for (const auto& [command, info] : commands) {
+    if (command->parsed()) arguments.command = info;
+  }
+  if (arguments.command == nullptr) {
+    return base::Invalid("no command given; try 'cri-guard inspect', or see cri-guard --help");
+  }
+  return arguments;
+}
+
+}  // namespace guard::cli

@@ -1,0 +1,26 @@
+#include <nlohmann/json.hpp>
+
+#include "guard/cli/commands.h"
+#include "guard/report/document.h"
+#include "guard/wiring/station.h"
+
+namespace guard::cli {
+
+Result CheckConfig(const Invocation& invocation) {
+  RETURN_IF_ERROR(ConnectApi(invocation.settings).status());
+  // What is printed can be saved as the file, where -o of this one command has no place.
+  Settings settings = invocation.settings;
+  if (invocation.flags.contains("output")) settings.output = Output::kTable;
+  report::Document document;
+  for (const Option& option : Options()) {
+    if (!option.key) continue;
+    const std::string text = option.binding.get(settings);
+    const bool is_text = option.binding.type == Binding::Type::kText;
+    document[std::string(option.name)] =
+        is_text ? report::Document(text) : report::Document::parse(text);
+  }
+  report::Print(document, invocation.settings.output);
+  return Exit::kWell;
+}
+
+}  // namespace guard::cli

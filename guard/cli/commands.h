@@ -1,0 +1,46 @@
+// The commands. Each is in the file of its name.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "guard/cli/options.h"
+#include "guard/core/pressure.h"
+
+namespace guard::cli {
+
+// A command that could not do its job returns an error instead, which is status 2.
+enum class Exit : std::uint8_t { kWell = 0, kFinding = 1, kFailed = 2 };
+
+inline Exit ExitFor(Level level) { return level == Level::kOk ? Exit::kWell : Exit::kFinding; }
+
+struct Invocation {
+  Settings settings;
+  Flags flags;
+  std::vector<std::string> files;
+};
+
+using Result = absl::StatusOr<Exit>;
+
+Result Inspect(const Invocation& invocation);
+Result InspectContainers(const Invocation& invocation);
+Result InspectPods(const Invocation& invocation);
+Result Prune(const Invocation& invocation);
+Result Run(const Invocation& invocation);
+Result CheckConfig(const Invocation& invocation);
+
+struct CommandInfo {
+  std::string_view parent;
+  std::string_view name;
+  Command command;
+  Result (*run)(const Invocation&);
+  std::string_view help;
+  std::string_view examples;
+};
+
+std::span<const CommandInfo> Commands();
+
+}  // namespace guard::cli

@@ -1,0 +1,81 @@
+#include "guard/cli/config.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "base/yaml.h"
+
+namespace guard::cli {
+namespace {
+
+// Where each option got its value, as the start of an error message.
+using Origins = std::map<std::string_view, std::string>;
+
+absl::StatusOr<std::string> TextOf(const base::Yaml& value) {
+  if (value.scalar()) return value.text;
+  if (value.null()) return base::Invalid("it has no value; give one, or remove the line");
+  return base::Invalid("expected a single value");
+}
+
+absl::Status ApplyFile(Settings& settings, Origins& origins) {
+  const std::string path = settings.config;
+  ASSIGN_OR_RETURN(const base::Yaml::Pointer file, base::ReadYamlMap(path));
+  for (std::size_t i = 0; i < file->keys.size(); ++i) {
+    const base::Yaml& key = *file->keys[i];
+    const std::string origin = fmt::format("{}:{}: {}", path, key.line, key.text);
+    const Option* option = FindOption(base::Lower(key.text));
+    if (option == nullptr) {
+      return base::Invalid(
+          "{}: unknown key; the keys are the long flag names, without dashes in "
+          "front",
+          origin);
+    }
+    if (!option->key) return base::Invalid("{}: this is a flag only, never a key", origin);
+    if (!origins.emplace(option->name, origin).second) {
+      return base::Invalid("{}: the key appears twice", origin);
+    }
+    const absl::StatusOr<std::string> text = TextOf(*file->items[i]);
+    RETURN_IF_ERROR(
+        base::Within(origin, text.ok() ? option->binding.set(settings, *text) : text.status()));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckTogether(const Settings& settings, const Origins& origins) {
+  const Policy& policy = settings.policy;
+  if (policy.low_percent >= policy.high_percent) {
+    const bool low_given = origins.contains("low-threshold");
+    return base::Invalid("{}: low-threshold ({}) must be below high-threshold ({})",
+                         origins.at(low_given ? "low-threshold" : "high-threshold"),
+                         policy.low_percent, policy.high_percent);
+  }
+  if (policy.include_previous_boot && !policy.assume_finished) {
+    return base::Invalid("--include-previous-boot needs --assume-finished");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Settings> LoadSettings(Command command, const Flags& flags) {
+  Settings settings;
+  Origins origins;
+  const auto named = flags.find("config");
+  if (named != flags.end()) settings.config = named->second;
+  if (named != flags.end() || base::MayExist(settings.config)) {
+    RETURN_IF_ERROR(ApplyFile(settings, origins));
+  }
+  // A rescue by hand must not turn into a dry run because the daemon is still on trial.
+  if (command == kPrune) settings.dry_run = false;
+  for (const auto& [name, value] : flags) {
+    const Option& option = *FindOption(name);
+    const std::string& origin = origins[option.name] = "--" + name;
+    if ((option.commands & command) == 0) {
+      return base::Invalid("{} does not apply to this command", origin);
+    }
+    RETURN_IF_ERROR(base::Within(origin, option.binding.set(settings, value)));
+  }
+  RETURN_IF_ERROR(CheckTogether(settings, origins));
+  return settings;
+}
+
+}  // namespace guard::cli

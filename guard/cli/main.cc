@@ -1,0 +1,37 @@
+#include <cstdio>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "guard/cli/arguments.h"
+#include "guard/cli/config.h"
+#include "guard/report/terminal.h"
+
+namespace guard::cli {
+namespace {
+
+Result Dispatch(int argc, const char* const* argv) {
+  ASSIGN_OR_RETURN(Arguments arguments, ParseArguments(argc, argv));
+  if (arguments.command == nullptr) {
+    report::Write(arguments.text);
+    return Exit::kWell;
+  }
+  ASSIGN_OR_RETURN(Settings settings, LoadSettings(arguments.command->command, arguments.flags));
+  base::SetLogFormat(settings.log_format);
+  return arguments.command->run(
+      {std::move(settings), std::move(arguments.flags), std::move(arguments.files)});
+}
+
+}  // namespace
+}  // namespace guard::cli
+
+int main(int argc, char** argv) {
+  guard::cli::Result result = guard::cli::Dispatch(argc, argv);
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+    result = base::SystemError("cannot write the result");
+  }
+  if (!result.ok()) {
+    std::fprintf(stderr, "cri-guard: %s\n",
+                 base::Printable(base::Message(result.status())).c_str());
+  }
+  return static_cast<int>(result.value_or(guard::cli::Exit::kFailed));
+}

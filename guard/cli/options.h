@@ -1,0 +1,51 @@
+// The one table of options. The command line, the configuration file and check-config all read it.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/status.h"
+#include "guard/settings.h"
+
+namespace guard::cli {
+
+// As bits, so that an option can name the commands that take it.
+enum Command : std::uint8_t {
+  kInspect = 1,
+  kInspectList = 2,
+  kPrune = 4,
+  kRun = 8,
+  kCheckConfig = 16,
+  kAudit = 32,
+};
+
+// Reads and writes one field of the settings.
+struct Binding {
+  enum class Type : std::uint8_t { kText, kNumber, kSwitch };
+
+  Type type;
+  std::string value_name;
+  std::function<absl::Status(Settings&, std::string_view)> set;
+  std::function<std::string(Settings)> get;
+};
+
+struct Option {
+  std::string_view name;
+  char letter = '\0';
+  unsigned commands = 0;
+  bool key = true;  // It may stand in the configuration file.
+  Binding binding;
+  std::string_view help;
+};
+
+std::span<const Option> Options();
+const Option* FindOption(std::string_view name);
+
+// Option names and their values, as given on the command line.
+using Flags = std::map<std::string, std::string, std::less<>>;
+
+}  // namespace guard::cli

@@ -1,0 +1,13 @@
+#include "guard/cli/commands.h"
+#include "guard/cli/config.h"
+#include "guard/daemon/daemon.h"
+
+namespace guard::cli {
+
+Result Run(const Invocation& invocation) {
+  RETURN_IF_ERROR(
+      RunDaemon(invocation.settings, [&] { return LoadSettings(kRun, invocation.flags); }));
+  return Exit::kWell;
+}
+
+}  // namespace guard::cli

@@ -1,0 +1,15 @@
+// The process around the loop: signals, reloads, systemd and the metrics server.
+#pragma once
+
+#include <functional>
+
+#include "base/status.h"
+#include "guard/settings.h"
+
+namespace guard {
+
+// Returns on SIGTERM or SIGINT. SIGHUP calls `reload`, and keeps the old settings if that fails.
+absl::Status RunDaemon(const Settings& settings,
+                       const std::function<absl::StatusOr<Settings>()>& reload);
+
+}  // namespace guard

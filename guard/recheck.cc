@@ -1,0 +1,99 @@
+#include "guard/recheck.h"
+
+#include <algorithm>
+
+namespace guard {
+namespace {
+
+using cri::ContainerState;
+using cri::Match;
+using cri::SandboxState;
+
+// One list of ready sandboxes serves the removals of this long. A list for each pod would cost
+// twenty times the removal itself, and the kubelet needs longer than this to start a sandbox.
+constexpr std::chrono::milliseconds kReadyListLife{100};
+
+template <typename Item>
+bool Is(const cri::Found<Item>& found, const Item& item) {
+  return found.match == Match::kOne && found.item.id == item.id;
+}
+
+}  // namespace
+
+absl::StatusOr<bool> Recheck::StillStopped(Index pod) {
+  const std::string_view uid = plan_.facts.pods[pod].uid;
+  cri::Query<cri::Sandbox> ready{.state = SandboxState::kReady};
+  {
+    const std::scoped_lock lock(mutex_);
+    if (base::Steady::now() >= ready_until_) {
+      ASSIGN_OR_RETURN(const auto list, runtime_.Select(ready));
+      ready_pods_.clear();
+      for (const cri::Sandbox& sandbox : list.items) ready_pods_.emplace(sandbox.pod_uid);
+      ready_complete_ = list.complete;
+      // Where the list is dear, it must not become most of the work.
+      ready_until_ =
+          base::Steady::now() + std::max<base::Duration>(kReadyListLife, 4 * list.duration);
+    }
+    if (ready_complete_) return !ready_pods_.contains(uid);
+  }
+  ready.labels = {{cri::kPodUidLabel, uid}};
+  ASSIGN_OR_RETURN(const auto list, runtime_.Select(ready));
+  return list.bytes == 0;
+}
+
+absl::StatusOr<std::optional<cri::Found<cri::Container>>> Recheck::Container(Index container) {
+  const auto& items = observation_.runtime.containers.items;
+  const Index witness = plan_.verdicts.containers[container].witness;
+  if (witness == kNone) {
+    ASSIGN_OR_RETURN(const bool stopped, StillStopped(plan_.facts.pod_of_container[container]));
+    if (!stopped) return std::nullopt;
+  } else {
+    ASSIGN_OR_RETURN(const auto newer, runtime_.FindContainer(items[witness].id));
+    if (!Is(newer, items[witness]) || newer.item.state != ContainerState::kExited) {
+      return std::nullopt;
+    }
+  }
+  ASSIGN_OR_RETURN(auto found, runtime_.FindContainer(items[container].id));
+  if (!Is(found, items[container]) || found.item.state != items[container].state) {
+    return std::nullopt;
+  }
+  return found;
+}
+
+absl::StatusOr<bool> Recheck::Sandbox(Index sandbox) {
+  const auto& items = observation_.runtime.sandboxes.items;
+  const auto still_there = [&](Index i, std::optional<SandboxState> state) -> absl::StatusOr<bool> {
+    ASSIGN_OR_RETURN(const auto list,
+                     runtime_.Select(cri::Query<cri::Sandbox>{.id = items[i].id, .state = state}));
+    return list.bytes > 0;
+  };
+  const Index witness = plan_.verdicts.sandboxes[sandbox].witness;
+  ASSIGN_OR_RETURN(const bool evidence, witness == kNone
+                                            ? StillStopped(plan_.facts.pod_of_sandbox[sandbox])
+                                            : still_there(witness, std::nullopt));
+  if (!evidence) return false;
+  ASSIGN_OR_RETURN(const bool not_ready, still_there(sandbox, SandboxState::kNotReady));
+  if (!not_ready) return false;
+
+  absl::flat_hash_map<std::string_view, ContainerState, TextHash> judged;
+  for (const Index i : plan_.facts.containers_of_sandbox[sandbox]) {
+    const cri::Container& container = observation_.runtime.containers.items[i];
+    judged.emplace(container.id, container.state);
+  }
+  if (judged.empty()) return true;
+  // If this reply is too big it has no items, and each container's own check has to do.
+  ASSIGN_OR_RETURN(const auto held,
+                   runtime_.Select(cri::Query<cri::Container>{.sandbox_id = items[sandbox].id}));
+  return std::ranges::all_of(held.items, [&](const cri::Container& container) {
+    const auto known = judged.find(container.id);
+    return known != judged.end() && known->second == container.state;
+  });
+}
+
+absl::StatusOr<bool> Recheck::Empty(Index sandbox) {
+  const std::string_view id = observation_.runtime.sandboxes.items[sandbox].id;
+  ASSIGN_OR_RETURN(const auto held, runtime_.Select(cri::Query<cri::Container>{.sandbox_id = id}));
+  return held.complete && held.items.empty();
+}
+
+}  // namespace guard

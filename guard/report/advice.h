@@ -1,0 +1,18 @@
+// What the operator should do next.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "guard/core/plan.h"
+
+namespace guard::report {
+
+struct Advice {
+  std::string why;
+  std::string command;  // May be empty.
+};
+
+std::vector<Advice> Advise(const Observation& observation, const Plan& plan);
+
+}  // namespace guard::report

@@ -1,0 +1,136 @@
+#include "guard/report/item_lists.h"
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "guard/report/document.h"
+#include "guard/report/terminal.h"
+
+namespace guard::report {
+namespace {
+
+std::string_view Title(cri::ContainerState state) {
+  constexpr std::array<std::string_view, 4> kTitles{"Created", "Running", "Exited", "Unknown"};
+  return kTitles.at(static_cast<std::size_t>(state));
+}
+
+std::string_view Title(cri::SandboxState state) {
+  constexpr std::array<std::string_view, 3> kTitles{"Ready", "NotReady", "Unknown"};
+  return kTitles.at(static_cast<std::size_t>(state));
+}
+
+template <typename Item>
+struct Row {
+  const Item* item;
+  Reason reason;
+  bool planned;
+
+  [[nodiscard]] std::string_view verdict() const { return planned ? "remove" : "keep"; }
+  [[nodiscard]] std::string_view why() const {
+    return Removable(reason) && !planned ? "not-needed" : Name(reason);
+  }
+};
+
+// Newest first, as in crictl.
+template <typename Item>
+std::vector<Row<Item>> Rows(const std::vector<Item>& items, const std::vector<Verdict>& verdicts,
+                            const std::vector<bool>& planned, const Listing& listing) {
+  std::vector<Row<Item>> rows;
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    if (!listing.state.empty() && Name(items[i].state) != listing.state) continue;
+    if (!listing.pod_namespace.empty() && items[i].pod_namespace != listing.pod_namespace) continue;
+    rows.push_back({&items[i], verdicts[i].reason, planned[i]});
+  }
+  std::ranges::sort(rows, std::greater(), [](const Row<Item>& row) {
+    return std::tie(row.item->created_at, row.item->id);
+  });
+  return rows;
+}
+
+template <typename Item>
+Document Describe(const Row<Item>& row) {
+  const Item& item = *row.item;
+  Document document{{"id", item.id},
+                    {"namespace", item.pod_namespace},
+                    {"pod", item.pod_name},
+                    {"podUid", item.pod_uid},
+                    {"attempt", item.attempt},
+                    {"state", Name(item.state)},
+                    {"createdAt", base::FormatTime(item.created_at)},
+                    {"bytes", item.bytes},
+                    {"removable", Removable(row.reason)},
+                    {"planned", row.planned},
+                    {"reason", Name(row.reason)}};
+  if constexpr (std::is_same_v<Item, cri::Container>) {
+    document.update({{"sandboxId", item.sandbox_id}, {"name", item.name}, {"image", item.image}});
+  }
+  return document;
+}
+
+// False if a table is wanted instead.
+template <typename Item>
+bool PrintForPrograms(const std::vector<Row<Item>>& rows, ListKind list, bool complete,
+                      const Settings& settings) {
+  if (settings.listing.quiet) {
+    for (const Row<Item>& row : rows) Write(base::Printable(row.item->id) + "\n");
+    return true;
+  }
+  if (settings.output == Output::kTable) return false;
+  Document items = Document::array();
+  for (const Row<Item>& row : rows) items.push_back(Describe(row));
+  Print({{"complete", complete}, {Name(list), std::move(items)}}, settings.output);
+  return true;
+}
+
+std::string_view ShortId(std::string_view id, const Listing& listing) {
+  constexpr std::size_t kAsInCrictl = 13;
+  return listing.no_trunc ? id : id.substr(0, kAsInCrictl);
+}
+
+std::string_view ShortImage(std::string_view image, const Listing& listing) {
+  constexpr std::string_view kDigest = "sha256:";
+  if (listing.no_trunc) return image;
+  if (image.starts_with(kDigest)) return ShortId(image.substr(kDigest.size()), listing);
+  return image.substr(0, image.find('@'));
+}
+
+}  // namespace
+
+void PrintContainers(const Observation& observation, const Plan& plan, const Settings& settings) {
+  const auto& list = observation.runtime.containers;
+  const Listing& listing = settings.listing;
+  const auto rows = Rows(list.items, plan.verdicts.containers, plan.planned.containers, listing);
+  if (PrintForPrograms(rows, ListKind::kContainers, list.complete, settings)) return;
+  Table table{"CONTAINER", "IMAGE", "CREATED",   "STATE", "NAME",    "ATTEMPT",
+              "POD ID",    "POD",   "NAMESPACE", "SIZE",  "VERDICT", "REASON"};
+  for (const auto& row : rows) {
+    const cri::Container& item = *row.item;
+    table.Add({ShortId(item.id, listing), ShortImage(item.image, listing),
+               base::HumanAge(item.created_at, observation.machine.now), Title(item.state),
+               item.name, std::to_string(item.attempt), ShortId(item.sandbox_id, listing),
+               item.pod_name, item.pod_namespace, base::HumanSize(item.bytes), row.verdict(),
+               row.why()});
+  }
+  table.Print();
+}
+
+void PrintSandboxes(const Observation& observation, const Plan& plan, const Settings& settings) {
+  const auto& list = observation.runtime.sandboxes;
+  const Listing& listing = settings.listing;
+  const auto rows = Rows(list.items, plan.verdicts.sandboxes, plan.planned.sandboxes, listing);
+  if (PrintForPrograms(rows, ListKind::kSandboxes, list.complete, settings)) return;
+  Table table{"POD ID",  "CREATED", "STATE", "NAME",    "NAMESPACE",
+              "ATTEMPT", "RUNTIME", "SIZE",  "VERDICT", "REASON"};
+  for (const auto& row : rows) {
+    const cri::Sandbox& item = *row.item;
+    table.Add({ShortId(item.id, listing), base::HumanAge(item.created_at, observation.machine.now),
+               Title(item.state), item.pod_name, item.pod_namespace, std::to_string(item.attempt),
+               item.runtime_handler.empty() ? "(default)" : item.runtime_handler,
+               base::HumanSize(item.bytes), row.verdict(), row.why()});
+  }
+  table.Print();
+}
+
+}  // namespace guard::report

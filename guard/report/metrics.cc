@@ -1,0 +1,186 @@
+#include "guard/report/metrics.h"
+
+#include <prometheus/text_serializer.h>
+
+#include <array>
+
+#include "base/text.h"
+#include "guard/core/tally.h"
+#include "guard/report/terminal.h"
+
+namespace guard::report {
+namespace {
+
+using Families = std::vector<prometheus::MetricFamily>;
+using Labels = std::initializer_list<std::pair<std::string_view, std::string_view>>;
+
+constexpr std::size_t kNamespacesShown = 10;
+
+// Every series of a counter exists from the start, or increase() would miss its first step.
+constexpr auto kOperations =
+    std::to_array<std::string_view>({"list", "remove", "api", "reload", "textfile"});
+
+auto NoRemovals() {
+  std::map<std::pair<Kind, std::string_view>, std::uint64_t> zeros;
+  for (const Kind kind : {Kind::kContainer, Kind::kSandbox}) {
+    for (const Reason reason : {Reason::kSuperseded, Reason::kGone, Reason::kFinished}) {
+      zeros[{kind, Name(reason)}] = 0;
+    }
+  }
+  return zeros;
+}
+
+// Starts a family, and returns the function that adds a sample to it.
+auto Family(Families& families, std::string_view name, std::string help) {
+  const auto type =
+      name.ends_with("_total") ? prometheus::MetricType::Counter : prometheus::MetricType::Gauge;
+  families.push_back({fmt::format("cri_guard_{}", name), std::move(help), type, {}});
+  return [&families, index = families.size() - 1](auto value, Labels labels = {}) {
+    prometheus::ClientMetric& sample = families[index].metric.emplace_back();
+    sample.gauge.value = sample.counter.value = static_cast<double>(value);
+    // One label that is not UTF-8 would void the whole scrape.
+    for (const auto& [key, text] : labels) {
+      sample.label.push_back({std::string(key), base::Printable(text)});
+    }
+  };
+}
+
+void AddSizes(Families& out, const Observation& observation, const Plan& plan) {
+  const cri::Snapshot& runtime = observation.runtime;
+  const PerList<Measure> lists = MeasuresOf(runtime);
+  const PerList<base::Duration> durations{runtime.containers.duration, runtime.sandboxes.duration};
+  const auto size = Family(out, "list_response_bytes", "Exact size of the runtime's list reply.");
+  const auto reclaimable =
+      Family(out, "reclaimable_bytes", "Bytes of the list that belong to provably dead items.");
+  const auto duration =
+      Family(out, "list_duration_seconds", "How long the runtime took to answer the list call.");
+  for (const ListKind list : kLists) {
+    size(lists[list].bytes, {{"list", Name(list)}});
+    reclaimable(plan.reclaimable[list], {{"list", Name(list)}});
+    duration(base::Seconds(durations[list]), {{"list", Name(list)}});
+  }
+  Family(out, "message_limit_bytes", "Largest reply that reaches the kubelet.")(plan.marks.limit);
+  const auto mark = Family(out, "watermark_bytes", "Pruning starts at high and stops at low.");
+  mark(plan.marks.high, {{"mark", "high"}});
+  mark(plan.marks.low, {{"mark", "low"}});
+}
+
+void AddStates(Families& out, const cri::Snapshot& runtime) {
+  using enum cri::ContainerState;
+  if (runtime.containers.complete) {
+    const auto count = Family(out, "containers", "Containers in the runtime.");
+    const auto bytes = Family(out, "container_bytes", "Bytes of the container list.");
+    for (const auto state : {kCreated, kRunning, kExited, kUnknown}) {
+      const Tally tally = InState(runtime.containers, state);
+      count(tally.items, {{"state", Name(state)}});
+      bytes(tally.bytes, {{"state", Name(state)}});
+    }
+  }
+  if (runtime.sandboxes.complete) {
+    const auto count = Family(out, "sandboxes", "Sandboxes in the runtime.");
+    for (const auto state : {cri::SandboxState::kReady, cri::SandboxState::kNotReady}) {
+      count(InState(runtime.sandboxes, state).items, {{"state", Name(state)}});
+    }
+  }
+}
+
+void AddNamespaces(Families& out, const cri::Snapshot& runtime, const Facts& facts) {
+  const auto add = Family(out, "namespace_bytes",
+                          "Bytes of the list held by its ten heaviest namespaces, and the rest.");
+  const PerList<Measure> lists = MeasuresOf(runtime);
+  for (const ListKind list : kLists) {
+    if (!lists[list].complete) continue;
+    std::uint64_t rest = 0;
+    for (const Namespace& each : facts.namespaces) rest += each.bytes[list];
+    const auto weight = [&](const Sizes& sizes) { return sizes[list]; };
+    for (const Namespace* each : Heaviest(facts.namespaces, kNamespacesShown, weight)) {
+      // No namespace has a name like ours for the rest, but a sandbox made by hand can.
+      if (each->name.find_first_of("(\\") != std::string_view::npos) continue;
+      add(each->bytes[list], {{"list", Name(list)}, {"pod_namespace", NamespaceName(each->name)}});
+      rest -= each->bytes[list];
+    }
+    if (rest > 0) add(rest, {{"list", Name(list)}, {"pod_namespace", "(other)"}});
+  }
+}
+
+}  // namespace
+
+Metrics::Metrics() : removed_(NoRemovals()) {
+  for (const std::string_view operation : kOperations) errors_[operation] = 0;
+}
+
+void Metrics::SetDryRun(bool dry_run) {
+  const std::scoped_lock lock(mutex_);
+  dry_run_ = dry_run;
+}
+
+void Metrics::SetApiUp(std::optional<bool> up) {
+  const std::scoped_lock lock(mutex_);
+  api_up_ = up;
+}
+
+void Metrics::Measured(const Observation& observation, const Plan& plan) {
+  Families families;
+  AddSizes(families, observation, plan);
+  AddStates(families, observation.runtime);
+  AddNamespaces(families, observation.runtime, plan.facts);
+  const std::scoped_lock lock(mutex_);
+  measured_ = std::move(families);
+  runtime_up_ = true;
+}
+
+void Metrics::Planned(const Observation& observation, const Plan& plan) {
+  ByKindAndReason planned = NoRemovals();
+  for (const Removal& each : PlannedRemovals(observation, plan))
+    ++planned[{each.kind, each.reason}];
+  const std::scoped_lock lock(mutex_);
+  planned_ = std::move(planned);
+}
+
+void Metrics::RuntimeUnreadable() {
+  const std::scoped_lock lock(mutex_);
+  measured_.clear();
+  planned_.clear();
+  runtime_up_ = false;
+}
+
+void Metrics::Succeeded(base::Time when) {
+  const std::scoped_lock lock(mutex_);
+  last_success_ = when;
+}
+
+void Metrics::CountRemoval(const Removal& removal) {
+  const std::scoped_lock lock(mutex_);
+  ++removed_[{removal.kind, removal.reason}];
+}
+
+void Metrics::CountError(std::string_view operation) {
+  const std::scoped_lock lock(mutex_);
+  ++errors_[operation];
+}
+
+std::string Metrics::Render() const {
+  const std::scoped_lock lock(mutex_);
+  Families out = measured_;
+  Family(out, "build_info", "Always 1.")(1, {{"version", CRI_GUARD_VERSION}});
+  Family(out, "dry_run", "1 if the guard only plans, and changes nothing.")(dry_run_);
+  if (runtime_up_) Family(out, "runtime_up", "1 if the runtime could be read.")(*runtime_up_);
+  if (api_up_) Family(out, "api_up", "1 if the API's word on this node's pods counts.")(*api_up_);
+  if (last_success_) {
+    Family(out, "last_success_timestamp_seconds", "When a cycle last measured the node.")(
+        std::chrono::floor<std::chrono::seconds>(*last_success_).time_since_epoch().count());
+  }
+  const auto add_removals = [&](const ByKindAndReason& counts, const auto& add) {
+    for (const auto& [key, count] : counts) {
+      add(count, {{"kind", Name(key.first)}, {"reason", key.second}});
+    }
+  };
+  add_removals(planned_, Family(out, "planned_removals", "Items in the last cycle's plan."));
+  add_removals(removed_, Family(out, "removed_total", "Items removed."));
+  const auto errors = Family(out, "errors_total", "Operations that failed.");
+  for (const auto& [operation, count] : errors_) errors(count, {{"operation", operation}});
+  std::erase_if(out, [](const prometheus::MetricFamily& each) { return each.metric.empty(); });
+  return prometheus::TextSerializer().Serialize(out);
+}
+
+}  // namespace guard::report

@@ -1,0 +1,33 @@
+#include "guard/report/notices.h"
+
+#include "base/log.h"
+
+namespace guard::report {
+
+using base::Log;
+using base::Severity;
+
+void LogRemoval(const Removal& removal) {
+  base::LogFields fields{{"kind", std::string(Name(removal.kind))},
+                         {"id", removal.id},
+                         {"namespace", removal.pod_namespace},
+                         {"pod", removal.pod}};
+  if (!removal.container.empty()) fields.emplace_back("container", removal.container);
+  fields.emplace_back("reason", removal.reason);
+  if (removal.exit_code) fields.emplace_back("exit_code", std::to_string(*removal.exit_code));
+  if (!removal.log_path.empty()) fields.emplace_back("log_path", removal.log_path);
+  Log(Severity::kInfo, "removed", fields);
+}
+
+void LogFailure(const Failure& failure) { Log(Severity::kError, failure.message); }
+
+void WarnOfGaps(const Observation& observation, const Plan& plan) {
+  if (!observation.complete()) {
+    Log(Severity::kWarning, "a list could be read only in part, so no whole pod can be judged");
+  }
+  if (!plan.verdicts.api_doubt.empty() && !observation.api.turned_off) {
+    Log(Severity::kWarning, "going on without the API: " + plan.verdicts.api_doubt);
+  }
+}
+
+}  // namespace guard::report

@@ -1,0 +1,15 @@
+// The log lines that `prune` and `run` share.
+#pragma once
+
+#include "guard/core/outcome.h"
+
+namespace guard::report {
+
+// `kubectl logs` no longer finds a removed container, so this says where its log file was.
+void LogRemoval(const Removal& removal);
+void LogFailure(const Failure& failure);
+
+// Says what could not be seen, if anything.
+void WarnOfGaps(const Observation& observation, const Plan& plan);
+
+}  // namespace guard::report

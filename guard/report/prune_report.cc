@@ -1,0 +1,86 @@
+#include "guard/report/prune_report.h"
+
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "guard/core/tally.h"
+#include "guard/report/document.h"
+#include "guard/report/terminal.h"
+
+namespace guard::report {
+namespace {
+
+Document Describe(const CycleResult& result) {
+  Document document{{"dryRun", result.dry_run},
+                    {"level", nullptr},
+                    {"before", report::Describe(result.before)},
+                    {"after", nullptr},
+                    {"heldBack", nullptr},
+                    {"errors", Document::array()},
+                    {"removed", Document::array()}};
+  if (result.after_measured) {
+    document["level"] = Name(result.level());
+    document["after"] = report::Describe(result.after);
+  }
+  if (!result.held_back.empty()) document["heldBack"] = result.held_back;
+  for (const Failure& failure : result.failures) document["errors"].push_back(failure.message);
+  Document& removed = document["removed"];
+  for (const Removal& each : result.removed) {
+    removed.push_back({{"kind", Name(each.kind)},
+                       {"id", each.id},
+                       {"namespace", each.pod_namespace},
+                       {"pod", each.pod},
+                       {"reason", each.reason}});
+  }
+  return document;
+}
+
+void PrintRemovals(const CycleResult& result) {
+  if (result.removed.empty()) {
+    return Write(result.dry_run ? "Nothing would be removed.\n" : "Nothing was removed.\n");
+  }
+  std::map<std::tuple<std::string_view, Kind, std::string_view>, Tally> groups;
+  for (const Removal& each : result.removed) {
+    groups[{each.pod_namespace, each.kind, each.reason}].Add(each.bytes);
+  }
+  Write(result.dry_run ? "Would remove (-o json lists each item):\n" : "Removed:\n");
+  Table table{"NAMESPACE", "KIND", "REASON", "COUNT", "SIZE"};
+  for (const auto& [group, tally] : groups) {
+    const auto& [pod_namespace, kind, reason] = group;
+    table.Add({pod_namespace, Name(kind), reason, std::to_string(tally.items),
+               base::HumanSize(tally.bytes)});
+  }
+  table.Print("  ");
+}
+
+void PrintLists(const CycleResult& result) {
+  Write("\n");
+  for (const ListKind list : kLists) {
+    const std::uint64_t before = result.before[list].bytes;
+    const std::uint64_t after = result.after[list].bytes;
+    Write(fmt::format("  {:<10}  {}{}\n", Name(list), Gauge(after, result.marks),
+                      before == after ? "" : ", was " + base::HumanSize(before)));
+  }
+  const Level level = result.level();
+  Write(fmt::format("\nThe level {} {}.\n", result.dry_run ? "would be" : "is",
+                    Paint(StyleOf(level), Name(level))));
+  if (!result.held_back.empty()) Write("Note: " + base::Printable(result.held_back) + "\n");
+  if (!result.failures.empty()) {
+    Write(fmt::format("{}: see the log above.\n", base::Count(result.failures.size(), "error")));
+  }
+  if (level != Level::kOk) {
+    Write(fmt::format("For what is left, and what to do: {}\n",
+                      Paint(Style::kBold, "cri-guard inspect")));
+  }
+}
+
+}  // namespace
+
+void PrintPrune(const CycleResult& result, Output output) {
+  if (output != Output::kTable) return Print(Describe(result), output);
+  PrintRemovals(result);
+  if (result.after_measured) PrintLists(result);
+}
+
+}  // namespace guard::report

@@ -1,0 +1,11 @@
+// `prune`: what went, and how the node stands now.
+#pragma once
+
+#include "guard/core/outcome.h"
+#include "guard/settings.h"
+
+namespace guard::report {
+
+void PrintPrune(const CycleResult& result, Output output);
+
+}  // namespace guard::report

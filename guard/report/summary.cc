@@ -1,0 +1,120 @@
+#include "guard/report/summary.h"
+
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "guard/core/outcome.h"
+#include "guard/core/tally.h"
+#include "guard/report/advice.h"
+#include "guard/report/document.h"
+#include "guard/report/terminal.h"
+
+namespace guard::report {
+namespace {
+
+using base::Count;
+using base::HumanSize;
+
+constexpr std::size_t kRowsShown = 5;
+constexpr std::size_t kPodsInDocument = 20;
+
+// The verdict on the pod's newest sandbox, or else on its first container.
+Reason StandingOf(const Observation& observation, const Plan& plan, const Pod* pod) {
+  const auto index = static_cast<Index>(pod - plan.facts.pods.data());
+  const auto sandboxes = plan.facts.sandboxes_of_pod[index];
+  if (sandboxes.empty()) {
+    return plan.verdicts.containers[plan.facts.containers_of_pod[index].front()].reason;
+  }
+  const Index newest = std::ranges::max(
+      sandboxes, {}, [&](Index i) { return observation.runtime.sandboxes.items[i].created_at; });
+  return plan.verdicts.sandboxes[newest].reason;
+}
+
+Document Describe(const Observation& observation, const Plan& plan) {
+  const Tally exited = InState(observation.runtime.containers, cri::ContainerState::kExited);
+  Document document{{"level", Name(plan.level)},
+                    {"limitBytes", plan.marks.limit},
+                    {"lists", report::Describe(MeasuresOf(observation.runtime))},
+                    {"exited", {{"items", exited.items}, {"bytes", exited.bytes}}},
+                    {"afterPrune", report::Describe(plan.after)},
+                    {"namespaces", Document::array()},
+                    {"pods", Document::array()},
+                    {"reasons", Document::object()},
+                    {"terminatedPods", nullptr},
+                    {"apiProblem", nullptr}};
+  for (const Namespace* each : Heaviest(plan.facts.namespaces, SIZE_MAX, Total)) {
+    document["namespaces"].push_back({{"name", each->name}, {"bytes", Total(each->bytes)}});
+  }
+  for (const Pod* pod : Heaviest(plan.facts.pods, kPodsInDocument, Total)) {
+    document["pods"].push_back({{"namespace", plan.facts.namespaces[pod->pod_namespace].name},
+                                {"name", pod->name},
+                                {"bytes", Total(pod->bytes)},
+                                {"reason", Name(StandingOf(observation, plan, pod))}});
+  }
+  for (const auto& [reason, tally] : ByReason(observation, plan)) {
+    document["reasons"][std::string(reason)] = {{"items", tally.items}, {"bytes", tally.bytes}};
+  }
+  if (!plan.verdicts.api_doubt.empty()) document["apiProblem"] = plan.verdicts.api_doubt;
+  return document;
+}
+
+void PrintLists(const Observation& observation, const Plan& plan) {
+  constexpr std::array<std::string_view, 3> kMeanings{
+      "both lists fit", "a list is nearing the limit",
+      "a list is too big, so the kubelet is blind and crictl fails"};
+  Write(fmt::format("Level: {} - {}\n\n", Paint(StyleOf(plan.level), Name(plan.level)),
+                    kMeanings.at(static_cast<std::size_t>(plan.level))));
+  const PerList<Measure> lists = MeasuresOf(observation.runtime);
+  for (const ListKind list : kLists) {
+    Write(fmt::format("  {:<10}  {}, {}{}\n", Name(list), Gauge(lists[list].bytes, plan.marks),
+                      Count(lists[list].items, "item"),
+                      lists[list].complete ? "" : " (read only in part)"));
+  }
+  const Tally exited = InState(observation.runtime.containers, cri::ContainerState::kExited);
+  Write(fmt::format("\nExited containers: {} ({})\n", exited.items, HumanSize(exited.bytes)));
+  Write(fmt::format("Removable:         {}\n", HumanSize(Total(plan.reclaimable))));
+  Write(fmt::format("A prune frees:     {} ({}, {})\n",
+                    HumanSize(Total(SizesOf(lists)) - Total(SizesOf(plan.after))),
+                    Count(lists.containers.items - plan.after.containers.items, "container"),
+                    Count(lists.sandboxes.items - plan.after.sandboxes.items, "sandbox")));
+  if (const std::string held = HeldBack(observation, plan); !held.empty()) {
+    Write(fmt::format("Note:              {}\n", base::Printable(held)));
+  }
+}
+
+void PrintOwners(const Observation& observation, const Plan& plan) {
+  if (plan.facts.namespaces.empty()) return;
+  Table namespaces{"HEAVIEST NAMESPACES", "CONTAINERS", "SANDBOXES"};
+  for (const Namespace* each : Heaviest(plan.facts.namespaces, kRowsShown, Total)) {
+    namespaces.Add({NamespaceName(each->name), HumanSize(each->bytes.containers),
+                    HumanSize(each->bytes.sandboxes)});
+  }
+  Write("\n");
+  namespaces.Print();
+  if (plan.facts.pods.empty()) return;
+  Table pods{"HEAVIEST PODS", "CONTAINERS", "SANDBOXES", "VERDICT"};
+  for (const Pod* pod : Heaviest(plan.facts.pods, kRowsShown, Total)) {
+    pods.Add({fmt::format("{}/{}", plan.facts.namespaces[pod->pod_namespace].name, pod->name),
+              HumanSize(pod->bytes.containers), HumanSize(pod->bytes.sandboxes),
+              Name(StandingOf(observation, plan, pod))});
+  }
+  Write("\n");
+  pods.Print();
+}
+
+}  // namespace
+
+void PrintSummary(const Observation& observation, const Plan& plan, const Settings& settings) {
+  if (settings.output != Output::kTable) return Print(Describe(observation, plan), settings.output);
+  PrintLists(observation, plan);
+  PrintOwners(observation, plan);
+  const std::vector<Advice> advice = Advise(observation, plan);
+  Write(advice.empty() ? "\nNothing to do.\n" : "\nNext:\n");
+  for (const auto& [why, command] : advice) {
+    Write(fmt::format("  {}\n", why));
+    if (!command.empty()) Write(fmt::format("    {}\n", Paint(Style::kBold, command)));
+  }
+}
+
+}  // namespace guard::report

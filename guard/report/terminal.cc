@@ -1,0 +1,96 @@
+#include "guard/report/terminal.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+
+#include "base/file.h"
+#include "base/text.h"
+
+namespace guard::report {
+namespace {
+
+std::string Bar(std::uint64_t part, std::uint64_t whole) {
+  constexpr std::uint64_t kWidth = 30;
+  const std::uint64_t filled = std::min(kWidth, part * kWidth / std::max<std::uint64_t>(whole, 1));
+  return fmt::format("[{}{}]", std::string(filled, '#'), std::string(kWidth - filled, '.'));
+}
+
+}  // namespace
+
+void Write(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stdout); }
+
+Style StyleOf(Level level) {
+  constexpr std::array kStyles{Style::kGood, Style::kWarning, Style::kBad};
+  return kStyles.at(static_cast<std::size_t>(level));
+}
+
+std::string Paint(Style style, std::string_view text) {
+  constexpr std::array<std::string_view, 4> kCodes{"1", "32", "1;33", "1;31"};
+  static const bool kColour = isatty(STDOUT_FILENO) != 0 && base::Environment("NO_COLOR").empty() &&
+                              base::Environment("TERM") != "dumb";
+  if (!kColour) return std::string(text);
+  return fmt::format("\x1b[{}m{}\x1b[0m", kCodes.at(static_cast<std::size_t>(style)), text);
+}
+
+std::string Gauge(std::uint64_t bytes, const Marks& marks) {
+  const double percent = 100.0 * static_cast<double>(bytes) / static_cast<double>(marks.limit);
+  return fmt::format("{} {:5.1f}%  {} of {}",
+                     Paint(StyleOf(LevelOf(bytes, marks)), Bar(bytes, marks.limit)), percent,
+                     base::HumanSize(bytes), base::HumanSize(marks.limit));
+}
+
+std::string_view NamespaceName(std::string_view name) { return name.empty() ? "(none)" : name; }
+
+Table::Table(std::initializer_list<std::string_view> headings) : widths_(headings.size()) {
+  Add(headings);
+}
+
+void Table::Add(std::initializer_list<std::string_view> cells) {
+  // One enormous name must not pad every other row to its length.
+  constexpr std::size_t kWidest = 256;
+  auto width = widths_.begin();
+  for (const std::string_view cell : cells) {
+    const std::string text = cell.empty() ? "-" : base::Printable(cell);
+    *width = std::max(*width, std::min(text.size(), kWidest));
+    ++width;
+    cells_.append(text).push_back('\n');
+  }
+}
+
+void Table::Print(std::string_view indent) const {
+  constexpr std::size_t kGap = 3;
+  std::string line;
+  for (std::string_view rest = cells_; !rest.empty();) {
+    const bool heading = rest.size() == cells_.size();
+    line = indent;
+    for (std::size_t column = 0; column < widths_.size(); ++column) {
+      const std::size_t length = rest.find('\n');
+      line += rest.substr(0, length);
+      rest.remove_prefix(length + 1);
+      if (column + 1 == widths_.size()) break;
+      line.append(widths_[column] - std::min(length, widths_[column]) + kGap, ' ');
+    }
+    if (heading) line = Paint(Style::kBold, line);
+    Write(line += '\n');
+  }
+}
+
+void Progress::Say(std::string_view text) {
+  static const bool kTerminal = isatty(STDERR_FILENO) != 0;
+  if (!kTerminal) return;
+  std::fputs(fmt::format("\r{:{}}\r", text, std::max<std::size_t>(shown_, 1)).c_str(), stderr);
+  shown_ = text.size();
+}
+
+void Progress::Show(std::size_t done, std::size_t total) {
+  Say(fmt::format("removing {} {}/{}", Bar(done, total), done, total));
+}
+
+void Progress::Clear() {
+  if (shown_ > 0) Say("");
+}
+
+}  // namespace guard::report

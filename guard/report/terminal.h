@@ -1,0 +1,53 @@
+// Writing for a person: colour, tables, progress.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "guard/core/pressure.h"
+
+namespace guard::report {
+
+// To stdout. main() reports a failure.
+void Write(std::string_view text);
+
+enum class Style : std::uint8_t { kBold, kGood, kWarning, kBad };
+Style StyleOf(Level level);
+
+// Plain unless stdout is a terminal and NO_COLOR is unset.
+std::string Paint(Style style, std::string_view text);
+
+// "[#########...........]  45%   7.2 MiB of 16.0 MiB"
+std::string Gauge(std::uint64_t bytes, const Marks& marks);
+
+// For items that name no namespace.
+std::string_view NamespaceName(std::string_view name);
+
+// Left-aligned columns. Every cell is made printable.
+class Table {
+ public:
+  explicit Table(std::initializer_list<std::string_view> headings);
+  void Add(std::initializer_list<std::string_view> cells);
+  void Print(std::string_view indent = "") const;
+
+ private:
+  std::vector<std::size_t> widths_;
+  std::string cells_;  // Each ends in a newline, which no printable cell holds.
+};
+
+// One line on stderr that is rewritten in place. Silent unless stderr is a terminal.
+class Progress {
+ public:
+  void Say(std::string_view text);
+  void Show(std::size_t done, std::size_t total);
+  void Clear();
+
+ private:
+  std::size_t shown_ = 0;
+};
+
+}  // namespace guard::report

@@ -1,0 +1,41 @@
+// Every flag and configuration key, as a value.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+
+#include "base/log.h"
+#include "guard/core/policy.h"
+
+namespace guard {
+
+enum class Output : std::uint8_t { kTable, kJson, kYaml };
+
+// How `inspect` narrows and prints a list.
+struct Listing {
+  bool quiet = false;
+  bool no_trunc = false;
+  std::string state;
+  std::string pod_namespace;
+};
+
+struct Settings {
+  std::string config = "/etc/cri-guard/config.yaml";
+  std::string runtime_endpoint;
+  base::Duration timeout = std::chrono::seconds(10);
+  Output output = Output::kTable;
+  std::string kubeconfig;
+  std::string node_name;
+  std::uint64_t message_limit = std::uint64_t{16} << 20;
+  std::uint64_t max_reply_size = std::uint64_t{128} << 20;
+  base::LogFormat log_format = base::LogFormat::kText;
+  Policy policy;
+  bool dry_run = false;
+  base::Duration interval = std::chrono::seconds(10);
+  std::string metrics_address = "127.0.0.1:20259";
+  std::string textfile;
+  Listing listing;
+};
+
+}  // namespace guard
