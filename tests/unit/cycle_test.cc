@@ -1,0 +1,110 @@
+#include "guard/cycle.h"
+
+#include <gtest/gtest.h>
+
+#include "tests/support/memory_runtime.h"
+#include "tests/support/scene.h"
+
+namespace guard::testing {
+namespace {
+
+class Cycles : public ::testing::Test, public Scene, public PodSource {
+ protected:
+  ApiView Current() override {
+    ApiView view = seen.api;
+    view.fresh = false;
+    return view;
+  }
+  [[nodiscard]] bool CanRefresh() const override { return true; }
+  ApiView Refresh() override {
+    left_at_refresh.push_back(runtime->containers.size());
+    return seen.api;
+  }
+
+  // `change` happens between the first plan and its execution.
+  CycleResult Prune(const std::function<void()>& change = [] {}) {
+    runtime = std::make_unique<MemoryRuntime>(seen.runtime);
+    Observer observer(*runtime, *this, {seen.limit_bytes, 1U << 27, [&] { return seen.machine; }});
+    Executor executor(*runtime, *runtime, {.width = 1});
+    bool first = true;
+    return *Cycle(observer, &executor, policy).Run([&](const auto&, const auto&) {
+      if (std::exchange(first, false)) change();
+    });
+  }
+
+  void Flood() {
+    for (int i = 0; i < 7; ++i) Finished(fmt::format("p{}", i));
+  }
+
+  std::unique_ptr<MemoryRuntime> runtime;
+  std::vector<std::size_t> left_at_refresh;
+};
+
+TEST_F(Cycles, AContainerThatHasStartedStays) {
+  Finished("p");
+  Container("late", ContainerState::kCreated);
+  policy.all = true;
+  Prune([&] { runtime->containers.at("p/late/0").state = ContainerState::kRunning; });
+  EXPECT_EQ(runtime->killed, 0);
+  EXPECT_EQ(runtime->containers.size(), 2U);
+}
+
+TEST_F(Cycles, APodThatGotANewSandboxKeepsItsRecords) {
+  Flood();
+  Prune([&] {
+    const cri::Sandbox& fresh = Sandbox("p0", SandboxState::kReady, 1);
+    runtime->sandboxes[fresh.id] = fresh;
+  });
+  EXPECT_TRUE(runtime->containers.contains("p0/main/0"));
+  EXPECT_EQ(runtime->containers.size(), 5U);
+}
+
+TEST_F(Cycles, ASupersededContainerStaysOnceTheNewerHasGone) {
+  Sandbox("p", SandboxState::kReady);
+  Container("a", ContainerState::kExited, 0);
+  Container("a", ContainerState::kExited, 1);
+  policy.all = true;
+  Prune([&] { runtime->containers.erase("p/a/1"); });
+  EXPECT_TRUE(runtime->containers.contains("p/a/0"));
+}
+
+TEST_F(Cycles, ASandboxThatGainedAContainerStays) {
+  Finished("p");
+  policy.all = true;
+  Prune([&] { runtime->containers["p/guest/0"] = Container("guest", ContainerState::kRunning); });
+  EXPECT_EQ(runtime->killed, 0);
+  EXPECT_EQ(runtime->sandboxes.size(), 1U);
+}
+
+TEST_F(Cycles, OthersGoInPlaceOfOneThatFails) {
+  Flood();
+  const CycleResult result = Prune([&] {
+    runtime->before = [](std::string_view call, std::string_view id) {
+      return call == "RemoveContainer" && id == "p0/main/0" ? absl::InternalError("busy")
+                                                            : absl::OkStatus();
+    };
+  });
+  EXPECT_EQ(result.failures.size(), 1U);
+  EXPECT_EQ(result.after.containers.bytes, 5000U);
+}
+
+TEST_F(Cycles, ARuntimeThatGoesAwayEndsTheCycleAtOnce) {
+  Flood();
+  const CycleResult result = Prune(
+      [&] { runtime->before = [](auto, auto) { return absl::UnavailableError("runtime down"); }; });
+  EXPECT_FALSE(result.after_measured);
+  EXPECT_EQ(result.failures.size(), 2U);
+}
+
+TEST_F(Cycles, FinishedItemsDoNotWaitForTheListThatGoneOnesNeed) {
+  Flood();
+  Prune();
+  EXPECT_TRUE(left_at_refresh.empty());
+  Stopped("gone");
+  const CycleResult result = Prune();
+  EXPECT_EQ(left_at_refresh, std::vector<std::size_t>{6});
+  EXPECT_EQ(result.removed.back().id, "gone/main/0");
+}
+
+}  // namespace
+}  // namespace guard::testing

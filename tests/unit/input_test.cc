@@ -1,0 +1,87 @@
+// The readers of text that people type and that servers send.
+#include <gtest/gtest.h>
+
+#include <sstream>
+
+#include "base/text.h"
+#include "base/yaml.h"
+#include "guard/kube/objects.h"
+
+namespace guard {
+namespace {
+
+using namespace std::chrono_literals;
+
+TEST(Sizes, ReadAsKubernetesReadsThem) {
+  for (const char* text : {"16777216", "16Mi", "16MiB", "16 MiB", "16mi", "16384Ki"}) {
+    EXPECT_EQ(base::ParseSize(text).value_or(0), 16'777'216U) << text;
+  }
+  EXPECT_EQ(base::ParseSize("1.5M").value_or(0), 1'500'000U);
+  for (const char* text : {"", "Mi", "-1", "16m", "1e3", "nan", "inf", "16Xi", "99999999999Gi"}) {
+    EXPECT_FALSE(base::ParseSize(text).ok()) << text;
+  }
+}
+
+TEST(Durations, NeedAUnit) {
+  EXPECT_EQ(base::ParseDuration("1m30s").value_or(0s), 90s);
+  EXPECT_EQ(base::ParseDuration("0").value_or(1s), 0s);
+  for (const char* text : {"10", "-1s", "inf", "", "9999999h"}) {
+    EXPECT_FALSE(base::ParseDuration(text).ok()) << text;
+  }
+}
+
+TEST(Names, CannotCarryControlCodes) {
+  EXPECT_EQ(base::Printable("a\x1b[2J\n\x7f\xc2\x9b"), "a\\x1b[2J\\x0a\\x7f\\xc2\\x9b");
+}
+
+std::string YamlError(const std::string& text) {
+  return base::Message(base::ParseYaml(text, "f").status());
+}
+
+TEST(Yaml, ReadsTheSameWithAByteOrderMarkAndCrlf) {
+  const auto documents = base::ParseYaml("\xef\xbb\xbfkey: 1\r\n# note\r\nlast: 'x' # y\r\n", "f");
+  ASSERT_TRUE(documents.ok());
+  const base::Yaml& map = *documents->at(0);
+  EXPECT_EQ(map["key"].text, "1");
+  EXPECT_EQ(map["last"].text, "x");
+  EXPECT_EQ(map["last"].line, 3);
+}
+
+TEST(Yaml, ResolvesMergeKeys) {
+  const auto documents = base::ParseYaml("a: &a {x: 1, y: 2}\nb: {y: 3, <<: *a}", "f");
+  ASSERT_TRUE(documents.ok());
+  EXPECT_EQ((*documents->at(0))["b"]["x"].text, "1");
+  EXPECT_EQ((*documents->at(0))["b"]["y"].text, "3");
+}
+
+TEST(Yaml, RefusesWhatIsAmbiguousOrEndless) {
+  EXPECT_EQ(YamlError("a: 1\na: 2"), "f:2: invalid YAML: the key 'a' appears twice");
+  EXPECT_EQ(YamlError("&a [*a]"), "f:1: invalid YAML: an alias contains itself");
+  EXPECT_EQ(YamlError(","), "f:1: invalid YAML: unexpected character");
+  EXPECT_EQ(YamlError(std::string(65, '[') + std::string(65, ']')),
+            "f:1: invalid YAML: nested deeper than the limit of 64");
+  std::string bomb = "- &a0 x\n";
+  for (int i = 1; i < 40; ++i) bomb += fmt::format("- &a{0} [*a{1}, *a{1}]\n", i, i - 1);
+  EXPECT_NE(YamlError(bomb).find("with aliases expanded"), std::string::npos);
+}
+
+TEST(ApiJson, ATenantsAnnotationsCannotPassForFields) {
+  std::istringstream list(R"({"kind": "PodList", "items": [
+    {"metadata": {"uid": "u", "annotations": {"uid": "forged", "/status/phase": "Failed"}},
+     "status": {"phase": "Running"}},
+    {"metadata": {"uid": "v", "annotations": {"cri-guard/keep": "true"}},
+     "status": {"phase": "Failed", "containerStatuses": [
+       {"state": {"terminated": {"finishedAt": "2026-01-02T00:00:00Z"}}},
+       {"state": {"terminated": {"finishedAt": "2026-01-01T00:00:00Z"}}}]}}]})");
+  std::vector<ApiPod> pods;
+  kube::PodFields fields({"/kind"}, "/items", [&](ApiPod pod) { pods.push_back(std::move(pod)); });
+  ASSERT_TRUE(kube::VisitJson(list, fields).ok());
+  ASSERT_EQ(pods.size(), 2U);
+  EXPECT_EQ(pods[0].uid, "u");
+  EXPECT_FALSE(pods[0].finished() || pods[0].keep);
+  EXPECT_TRUE(pods[1].finished() && pods[1].keep);
+  EXPECT_EQ(pods[1].finished_at, base::ParseTime("2026-01-02T00:00:00Z"));
+}
+
+}  // namespace
+}  // namespace guard

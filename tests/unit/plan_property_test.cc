@@ -1,0 +1,137 @@
+// The safety rules, stated again the slow and obvious way, over random nodes.
+#include <gtest/gtest.h>
+
+#include <set>
+
+#include "tests/support/dice.h"
+#include "tests/support/scene.h"
+
+namespace guard::testing {
+namespace {
+
+void AddRandomPod(Scene& scene, Dice& dice, const std::string& pod) {
+  using enum ContainerState;
+  scene.in_namespace = dice.Of({"a", "b", "c"});
+  const bool from_api = !dice.OneIn(8);
+  for (std::uint32_t attempt = 0, count = 1 + dice.Below(3); attempt < count; ++attempt) {
+    scene.sandbox_bytes = 1 + dice.Below(900);
+    scene.clock -= dice.OneIn(8) ? 6 : 0;
+    cri::Sandbox& sandbox =
+        scene.Sandbox(pod, dice.OneIn(5) ? SandboxState::kReady : SandboxState::kNotReady, attempt);
+    sandbox.from_api = from_api;
+    sandbox.labelled = !dice.OneIn(20);
+    sandbox.keep = dice.OneIn(8);
+    for (std::uint32_t left = dice.Below(4); left > 0; --left) {
+      scene.container_bytes = 1 + dice.Below(700);
+      const auto state = dice.OneIn(7) ? dice.Of({kCreated, kRunning, kUnknown}) : kExited;
+      cri::Container& container = scene.Container(dice.Of({"x", "y"}), state, dice.Below(4));
+      container.id = scene.Keep(dice.Hex(16));
+      container.labelled = !dice.OneIn(20);
+    }
+  }
+  if (dice.OneIn(4)) return;
+  scene.InApi(pod, dice.Of({Phase::kPending, Phase::kRunning, Phase::kSucceeded, Phase::kFailed,
+                            Phase::kUnknown}));
+}
+
+void Randomise(Scene& scene, Dice& dice) {
+  for (std::uint32_t pod = dice.Below(14); pod > 0; --pod) {
+    AddRandomPod(scene, dice, fmt::format("pod{}", pod));
+  }
+  if (dice.OneIn(8)) scene.seen.api.problem = "down";
+  if (dice.OneIn(8)) scene.seen.api.node.boot_id = "other";
+  scene.seen.api.fresh = !dice.OneIn(4);
+  scene.seen.runtime.containers.complete = !dice.OneIn(12);
+  scene.seen.runtime.sandboxes.complete = !dice.OneIn(12);
+  scene.policy.all = dice.OneIn(3);
+}
+
+bool PodMayGo(const Observation& seen, std::string_view uid) {
+  bool from_api = false;
+  for (const cri::Sandbox& each : seen.runtime.sandboxes.items) {
+    if (each.pod_uid != uid) continue;
+    if (each.state == SandboxState::kReady || (each.labelled && !each.from_api)) return false;
+    from_api = from_api || each.labelled;
+  }
+  for (const cri::Container& each : seen.runtime.containers.items) {
+    const bool dead =
+        each.state == ContainerState::kExited || each.state == ContainerState::kCreated;
+    if (each.labelled && each.pod_uid == uid && !dead) return false;
+  }
+  if (!from_api || !seen.complete()) return false;
+  if (!seen.api.problem.empty() || seen.api.node.boot_id != seen.machine.boot_id) return false;
+  const auto api = seen.api.pods->find(uid);
+  return api == seen.api.pods->end() ? seen.api.fresh : api->second.finished();
+}
+
+template <typename Item>
+bool Newer(const Item& a, const Item& b) {
+  return a.labelled && a.pod_uid == b.pod_uid && a.attempt > b.attempt &&
+         a.created_at > b.created_at;
+}
+
+void CheckSafety(const Observation& seen, const std::set<std::string, std::less<>>& goes) {
+  const auto& containers = seen.runtime.containers.items;
+  for (const cri::Container& item : containers) {
+    if (!goes.contains(item.id)) {
+      ASSERT_FALSE(goes.contains(item.sandbox_id)) << item.id;
+      continue;
+    }
+    const bool superseded = std::ranges::any_of(containers, [&](const cri::Container& other) {
+      return Newer(other, item) && other.name == item.name && !goes.contains(other.id) &&
+             other.state == ContainerState::kExited && item.state == ContainerState::kExited;
+    });
+    ASSERT_TRUE(item.labelled && (superseded || PodMayGo(seen, item.pod_uid))) << item.id;
+  }
+  for (const cri::Sandbox& item : seen.runtime.sandboxes.items) {
+    if (!goes.contains(item.id)) continue;
+    const bool superseded = std::ranges::any_of(
+        seen.runtime.sandboxes.items,
+        [&](const auto& other) { return Newer(other, item) && !goes.contains(other.id); });
+    ASSERT_TRUE(item.labelled && item.state == SandboxState::kNotReady && seen.complete());
+    ASSERT_TRUE(superseded || PodMayGo(seen, item.pod_uid)) << item.id;
+  }
+}
+
+TEST(PlanProperties, NothingGoesWithoutEvidence) {
+  std::size_t removals = 0;
+  for (std::uint64_t seed = 0; seed < 3000 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Dice dice(seed);
+    Scene scene;
+    Randomise(scene, dice);
+    if (dice.OneIn(4)) scene.policy.max_dead_containers = dice.Below(5);
+    if (dice.OneIn(4)) scene.policy.max_dead_per_container = dice.Below(2);
+    const std::vector<std::string> ids = scene.Planned({.can_confirm = dice.OneIn(2)});
+    const std::set<std::string, std::less<>> goes(ids.begin(), ids.end());
+    ASSERT_EQ(goes.size(), ids.size());
+    CheckSafety(scene.seen, goes);
+    removals += ids.size();
+  }
+  EXPECT_GT(removals, 10'000U);
+}
+
+TEST(PlanProperties, APressedListReachesTheLowMarkOrRunsOutAndGoesNoFurther) {
+  for (std::uint64_t seed = 0; seed < 3000; ++seed) {
+    SCOPED_TRACE(seed);
+    Dice dice(seed);
+    Scene scene;
+    Randomise(scene, dice);
+    scene.policy.all = false;
+    const Plan plan = MakePlan(scene.seen, scene.policy);
+    const Sizes before = SizesOf(MeasuresOf(scene.seen.runtime));
+    ASSERT_TRUE(plan.level != Level::kOk || plan.steps.empty());
+    for (const ListKind list : kLists) {
+      if (before[list] < plan.marks.high) continue;
+      const std::uint64_t after = plan.after[list].bytes;
+      ASSERT_TRUE(after <= plan.marks.low || after == before[list] - plan.reclaimable[list]);
+      // No item here weighs more than 900 bytes. Sandboxes take containers beyond the mark.
+      if (list == ListKind::kSandboxes || !plan.pressed.sandboxes) {
+        ASSERT_GT(after + 900, plan.marks.low);
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace guard::testing

@@ -1,0 +1,104 @@
+#include <gtest/gtest.h>
+
+#include "guard/core/trend.h"
+#include "tests/support/scene.h"
+
+namespace guard::testing {
+namespace {
+
+using Ids = std::vector<std::string>;
+using namespace std::chrono_literals;
+
+// The limit is 10,000 bytes, and a container weighs 1,000.
+class Plans : public ::testing::Test, public Scene {
+ protected:
+  void FinishedPods(const std::string& prefix, int count) {
+    for (int i = 0; i < count; ++i) Finished(prefix + std::to_string(i));
+  }
+};
+
+TEST(Levels, ChangeAtTheExactByte) {
+  const Marks marks = MarksFor(16'777'216, {});
+  EXPECT_EQ(LevelOf(11'744'051, marks), Level::kOk);
+  EXPECT_EQ(LevelOf(11'744'052, marks), Level::kHigh);
+  EXPECT_EQ(LevelOf(16'777'216, marks), Level::kHigh);
+  EXPECT_EQ(LevelOf(16'777'217, marks), Level::kOver);
+}
+
+TEST_F(Plans, NothingGoesBelowTheHighMarkThenDownToTheLow) {
+  FinishedPods("p", 6);
+  EXPECT_EQ(Planned(), Ids{});
+  Finished("p6");
+  EXPECT_EQ(Planned(), (Ids{"p0/main/0", "p1/main/0"}));
+}
+
+TEST_F(Plans, ASandboxTakesItsContainers) {
+  std::swap(sandbox_bytes, container_bytes);
+  FinishedPods("p", 7);
+  EXPECT_EQ(Planned(), (Ids{"p0/main/0", "p0", "p1/main/0", "p1"}));
+  EXPECT_EQ(SizesOf(MakePlan(seen, policy).after), (Sizes{50, 5000}));
+}
+
+TEST_F(Plans, TheHeaviestNamespacePaysUntilAnotherHoldsMore) {
+  in_namespace = "quiet";
+  FinishedPods("q", 3);
+  in_namespace = "flood";
+  FinishedPods("f", 6);
+  EXPECT_EQ(Planned(), (Ids{"f0/main/0", "f1/main/0", "f2/main/0", "q0/main/0"}));
+}
+
+TEST_F(Plans, GoneGoesBeforeFinishedAndKeptPodsLast) {
+  Finished("kept").keep = true;
+  Finished("late").finished_at = At(500);
+  Finished("early").finished_at = At(400);
+  Stopped("gone");
+  policy.all = true;
+  EXPECT_EQ(Planned(), (Ids{"gone/main/0", "gone", "early/main/0", "early", "late/main/0", "late",
+                            "kept/main/0", "kept"}));
+}
+
+TEST_F(Plans, TheNextTakesThePlaceOfOneThatRests) {
+  FinishedPods("p", 7);
+  EXPECT_EQ(Planned({.resting = {"p0/main/0"}}), (Ids{"p1/main/0", "p2/main/0"}));
+}
+
+TEST_F(Plans, APodThatLooksGoneHoldsItsPlaceOnlyWhileItCanBeConfirmed) {
+  Stopped("gone");
+  FinishedPods("p", 6);
+  seen.api.fresh = false;
+  EXPECT_EQ(Planned({.can_confirm = true}), Ids{"p0/main/0"});
+  EXPECT_TRUE(MakePlan(seen, policy, {.can_confirm = true}).wants_fresh_list);
+  EXPECT_EQ(Planned(), (Ids{"p0/main/0", "p1/main/0"}));
+}
+
+TEST_F(Plans, CapsActAtAnyLevelButSpareTheYoungAndTheLatestExit) {
+  container_bytes = 10;
+  Sandbox("p", SandboxState::kReady);
+  InApi("p", Phase::kRunning);
+  for (std::uint32_t attempt = 0; attempt < 3; ++attempt) {
+    Container("a", ContainerState::kExited, attempt);
+  }
+  Finished("young").finished_at = At(9990);
+  policy.max_dead_per_container = 2;
+  EXPECT_EQ(Planned(), Ids{"p/a/0"});
+  policy.max_dead_containers = 0;
+  EXPECT_EQ(Planned(), (Ids{"p/a/0", "p/a/1"}));
+  policy.min_container_age = 5s;
+  EXPECT_EQ(Planned(), (Ids{"p/a/0", "p/a/1", "young/main/0"}));
+}
+
+TEST(Intervals, FallAsTheLimitNearsAndRecoverAfterTheFlood) {
+  constexpr std::uint64_t kLimit = 16'000'000;
+  Trend trend = Advance({}, {0, 0}, {0, 0}, 10s);
+  EXPECT_EQ(NextInterval(trend, kLimit, 10s), 10s);
+  trend = Advance(trend, {0, 4'000'000}, {0, 4'000'000}, 10s);
+  EXPECT_EQ(NextInterval(trend, kLimit, 10s), 3750ms);
+  trend = Advance(trend, {0, 15'000'000}, {0, 8'000'000}, 4s);
+  EXPECT_EQ(NextInterval(trend, kLimit, 10s), 1s);
+  EXPECT_EQ(NextInterval(trend, kLimit, 200ms), 200ms);
+  trend = Advance(trend, {0, 8'000'000}, {0, 8'000'000}, 10min);
+  EXPECT_EQ(NextInterval(trend, kLimit, 10s), 10s);
+}
+
+}  // namespace
+}  // namespace guard::testing
