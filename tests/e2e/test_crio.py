@@ -2,7 +2,6 @@
 
 import pytest
 
-from harness.guard import removed
 from lab.cri import KUBELET_LIMIT
 from lab.pods import Pod
 
@@ -20,7 +19,7 @@ def test_a_reply_that_crio_sends_and_the_kubelet_refuses_is_over(runtime, guard)
 
     assert (summary["level"], summary["limitBytes"]) == ("over", KUBELET_LIMIT)
     assert summary["lists"]["containers"]["bytes"] == runtime.reply_bytes("containers")
-    assert len(removed(guard.prune())) == 2 * 10
+    assert guard.prune()["after"]["containers"]["items"] == len(runtime.containers) == 8
     assert runtime.reply_bytes("containers") <= KUBELET_LIMIT // 2
 
 

@@ -112,10 +112,9 @@ def test_restart_counts_and_previous_logs_survive(cluster, pruned):
     assert pruned.exits["crashing"] in pruned.left
 
     # Straight after a crash, "previous" is a run that the kubelet itself has removed. It moves
-    # to the latest exit at the pod's next sync, which any edit brings forward.
+    # to the latest exit at the pod's next sync.
     def previous_crash():
-        cluster.api("PATCH", "/api/v1/namespaces/default/pods/crashing",
-                    {"metadata": {"annotations": {"lab.invalid/edited": str(time.time())}}})
+        cluster.request_sync("crashing")
         return previous_log("crashing") == "crashed\n"
 
     wait_for("the log of the last crash", previous_crash)
@@ -147,21 +146,28 @@ def test_the_lab_would_notice_a_second_run(cluster):
 def test_a_pod_that_exits_and_is_force_deleted_during_blindness_runs_once(cluster):
     cluster.create_pod("payment", "until [ -e /marks/go ]; do sleep 0.1; done",
                        restartPolicy="OnFailure", annotations=padding(50_000))
-    cluster.wait_for_phase("Running", ["payment"])
+    cluster.create_pod("bystander", FOREVER)
+    cluster.wait_for_phase("Running", ["payment", "bystander"])
     items = [each.id for each in cluster.sandboxes_of("payment") + cluster.containers_of("payment")]
     ballast = flood.Sandbox(cluster.cri, Pod("ballast", annotations=padding(LIMIT - 20_000)))
     ballast.stop()
     wait_for("the kubelet to go blind", lambda: "larger than max" in cluster.log("kubelet"))
+    # After a sync or two the pod's worker waits for a status that a blind kubelet cannot get. It
+    # waits with the pod's old spec, so it will not hear of the deletion before it acts.
+    for _ in range(3):
+        cluster.request_sync("payment")
+        time.sleep(1)
     (cluster.marks / "go").touch()
     wait_for("the exit", lambda: cluster.containers_of("payment")[0].state == EXITED)
-    cluster.force_delete("payment")
     guard = Guard(node=cluster)
     reasons = guard.reasons(status=1)
+    assert [reasons[item] for item in items] == ["unreported"] * 2
+    cluster.force_delete("payment")
+    assert [each.state for each in cluster.sandboxes_of("payment")] == [READY]
 
     gone = removed(guard.prune("--all"))
 
     assert gone[ballast.id] == "gone"
-    assert [reasons[item] for item in items] == ["unreported"] * 2
     assert not gone.keys() & items
     cluster.run_new_pod()
     wait_for("the kubelet to end the pod",

@@ -12,9 +12,9 @@ LIMIT = 100_000
 FAST = "--interval=1s"
 
 
-def add_flood(runtime):
+def add_flood(runtime, api):
     for number in range(30):
-        runtime.add_stopped_pod(Pod(f"job-{number}"), pad=5000)
+        runtime.add_stopped_pod(api.add(Pod(f"job-{number}"), "Succeeded"), pad=5000)
 
 
 def test_metrics_give_exact_sizes_and_counts(runtime, api, guard):
@@ -35,20 +35,35 @@ def test_metrics_give_exact_sizes_and_counts(runtime, api, guard):
     assert runtime.changes() == []
 
 
-def test_it_rescues_a_node_again_and_again(runtime, guard):
+def test_it_rescues_a_node_again_and_again(runtime, api, guard):
     runtime.send_limit = LIMIT
 
     with guard.using(message_limit=LIMIT).daemon(FAST) as daemon:
         for _ in range(2):
-            add_flood(runtime)
+            add_flood(runtime, api)
             wait_for("a prune", lambda: runtime.reply_bytes("containers") < LIMIT * 0.7)
         wait_for("the count of removals", lambda: 60 - len(runtime.containers)
-                 == daemon.metric("removed_total", kind="container", reason="gone"))
+                 == daemon.metric("removed_total", kind="container", reason="finished"))
     assert runtime.containers, "it stops at the low watermark"
 
 
-def test_a_dry_run_measures_and_removes_nothing(runtime, guard):
-    add_flood(runtime)
+@pytest.mark.parametrize("reason", ["finished", "gone"])
+def test_it_learns_that_a_pod_has_ended(runtime, api, guard, reason):
+    pod = api.add(Pod("job"), "Running")
+    runtime.add_stopped_pod(pod, pad=90_000)
+
+    with guard.using(message_limit=LIMIT).daemon(FAST) as daemon:
+        daemon.wait_for_metric("containers", 1)
+        assert runtime.changes() == []
+        if reason == "gone":
+            api.delete(pod)
+        else:
+            api.set_phase(pod, "Succeeded")
+        daemon.wait_for_metric("removed_total", 1, kind="container", reason=reason)
+
+
+def test_a_dry_run_measures_and_removes_nothing(runtime, api, guard):
+    add_flood(runtime, api)
 
     with guard.using(message_limit=LIMIT).daemon(FAST, "--dry-run") as daemon:
         daemon.wait_for_metric("containers", 30)

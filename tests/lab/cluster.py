@@ -81,6 +81,11 @@ class Cluster(Node):
     def force_delete(self, name: str, namespace: str = "default") -> None:
         self.api("DELETE", f"/api/v1/namespaces/{namespace}/pods/{name}?gracePeriodSeconds=0")
 
+    def request_sync(self, name: str, namespace: str = "default") -> None:
+        """Any edit makes the kubelet sync a pod, without waiting for its timer."""
+        self.api("PATCH", f"/api/v1/namespaces/{namespace}/pods/{name}",
+                 {"metadata": {"annotations": {"lab.invalid/edit": str(next(self._serial))}}})
+
     def wait_for_phase(self, phase: str, names: Iterable[str], namespace: str = "default") -> None:
         for name in names:
             wait_for(f"pod {name} to be {phase}",

@@ -1,11 +1,13 @@
 """An HTTPS Kubernetes API that can fail on demand: self-contained, or in front of a real one."""
 
+import copy
 import json
 import re
 import ssl
 import subprocess
 import threading
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -49,13 +51,25 @@ class _Handler(BaseHTTPRequestHandler):
             self.command, url.path, dict(parse_qsl(url.query)), json.loads(body) if body else None,
             bool(self.connection.getpeercert())
             or self.headers["Authorization"] == f"Bearer {TOKEN}"))
-        payload = reply if isinstance(reply, bytes) else json.dumps(reply).encode()
         self.send_response(status)
-        for name, value in [("Content-Type", "application/json"),
-                            ("Content-Length", len(payload)), *headers]:
+        for name, value in [("Content-Type", "application/json"), *headers]:
             self.send_header(name, value)
+        with suppress(OSError):  # The guard may hang up at any time.
+            (self._send_stream if isinstance(reply, Iterator) else self._send_whole)(reply)
+
+    def _send_whole(self, reply):
+        payload = reply if isinstance(reply, bytes) else json.dumps(reply).encode()
+        self.send_header("Content-Length", len(payload))
         self.end_headers()
         self.wfile.write(payload)
+
+    def _send_stream(self, events):
+        self.send_header("Transfer-Encoding", "chunked")
+        self.end_headers()
+        for event in events:
+            line = json.dumps(event).encode() + b"\n"
+            self.wfile.write(b"%x\r\n%s\r\n" % (len(line), line))
+        self.wfile.write(b"0\r\n\r\n")
 
     do_GET = do_POST = do_PATCH = do_DELETE = _serve
 
@@ -66,7 +80,8 @@ class _Handler(BaseHTTPRequestHandler):
 class _Front:
     """TLS, credentials and faults. A subclass's answer() plays the API server.
 
-    An answer is (status, body, *headers), where the body is JSON data or raw bytes.
+    An answer is (status, body, *headers), where the body is JSON data, raw bytes, or an
+    iterator of watch events.
     """
 
     def __init__(self, folder, node=None):
@@ -123,7 +138,10 @@ class _Front:
 
 
 class ApiProxy(_Front):
-    """Passes requests on to a lab cluster's real API server, with the kubelet's credential."""
+    """Passes requests on to a lab cluster's real API server, with the kubelet's credential.
+
+    It cannot carry a watch, so it serves `inspect` and `prune`, not `run`.
+    """
 
     def __init__(self, folder, cluster):
         self._cluster = cluster
@@ -139,6 +157,9 @@ class FakeApi(_Front):
 
     def __init__(self, folder, node=None):
         self.pods = []
+        self._events = []  # event N has resource version N + 2
+        self._changed = threading.Condition()
+        self._closed = False
         self.node = {"kind": "Node", "apiVersion": "v1",
                      "metadata": {"name": NODE_NAME, "uid": "node-uid"},
                      "status": {"capacity": {"pods": "110"}, "nodeInfo": {"bootID": BOOT_ID}}}
@@ -146,9 +167,37 @@ class FakeApi(_Front):
                        ("GET", "/api/v1/nodes/([^/]+)", self._get_node)]
         super().__init__(folder, node)
 
+    def close(self):
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+        super().close()
+
+    def _version(self):
+        return str(len(self._events) + 1)
+
+    def _publish(self, kind, item):
+        with self._changed:
+            self.pods = [each for each in self.pods if each is not item]
+            if kind != "DELETED":
+                self.pods.append(item)
+            item["metadata"]["resourceVersion"] = str(int(self._version()) + 1)
+            self._events.append({"type": kind, "object": {"kind": "Pod"} | copy.deepcopy(item)})
+            self._changed.notify_all()
+
+    def _item(self, pod):
+        return next(each for each in self.pods if each["metadata"]["uid"] == pod.uid)
+
+    def set_phase(self, pod, phase):
+        self._item(pod)["status"]["phase"] = phase
+        self._publish("MODIFIED", self._item(pod))
+
+    def delete(self, pod):
+        self._publish("DELETED", self._item(pod))
+
     def add(self, pod, phase):
         """Lists a lab.pods.Pod in that phase, and returns it."""
-        self.pods.append({
+        self._publish("ADDED", {
             "metadata": {"name": pod.name, "namespace": pod.namespace, "uid": pod.uid,
                          "annotations": pod.annotations,
                          "creationTimestamp": "2020-01-01T00:00:00Z"},
@@ -166,12 +215,24 @@ class FakeApi(_Front):
             return failure(404, f'nodes "{name}" not found')
         return 200, self.node
 
+    def _watch(self, sent):
+        while not self._closed:
+            with self._changed:
+                self._changed.wait_for(lambda: self._closed or len(self._events) > sent)
+                fresh = self._events[sent:]
+            sent += len(fresh)
+            yield from fresh
+
     def _list_pods(self, request):
-        pods = [pod for pod in self.pods
+        if request.query.get("watch") in ("1", "true"):
+            return 200, self._watch(int(request.query["resourceVersion"]) - 1)
+        with self._changed:
+            everything, version = self.pods, self._version()
+        pods = [pod for pod in everything
                 if request.query.get("fieldSelector") == f"spec.nodeName={pod['spec']['nodeName']}"]
         # The token has characters that need escaping in a URL.
         start = int(request.query.get("continue", "at+/=0").removeprefix("at+/="))
         end = start + int(request.query.get("limit", len(pods)))
         more = {"continue": f"at+/={end}"} if end < len(pods) else {}
         return 200, {"kind": "PodList", "apiVersion": "v1", "items": pods[start:end],
-                     "metadata": {"resourceVersion": "1"} | more}
+                     "metadata": {"resourceVersion": version} | more}
