@@ -1,0 +1,101 @@
+"""This node's pods come from one list and a watch, which goes easy on the API server."""
+
+import pytest
+
+from harness.fake_api import failure
+from harness.moody_api import kind_of
+from harness.progress import wait_for_cycles, wait_until_removed
+from lab.node import NODE_NAME
+from lab.pods import Pod
+
+EXPIRED = failure(410, "too old resource version")
+
+
+def test_an_idle_guard_makes_at_most_two_requests_a_minute(runtime, api, quick):
+    runtime.add_restarting_pod(api.add(Pod("web"), "Running"), exits=2)
+    runtime.add_stopped_pod(Pod("deleted"))
+
+    with quick.daemon():
+        watch = api.wait_for("watch")
+        wait_for_cycles(runtime, 10)
+        assert [kind_of(request) for request in api.requests] == ["node", "list", "watch"]
+        assert watch.query["fieldSelector"] == f"spec.nodeName={NODE_NAME}"
+
+        # So requests come only when a watch ends: how often, and how many?
+        assert int(watch.query["timeoutSeconds"]) >= 60
+        api.end_watch()
+        api.wait_for("watch", 2)
+        wait_for_cycles(runtime, 3)
+        assert len(api.requests[3:]) <= 2 and len(api.seen("list")) == 1
+
+
+def test_a_pod_is_kept_until_the_watch_says_that_it_finished(runtime, api, eager):
+    pod = api.add(Pod("job"), "Running")
+    items = runtime.add_stopped_pod(pod)
+
+    with eager.daemon():
+        api.wait_for("watch")
+        wait_for_cycles(runtime, 3)
+        assert runtime.changes() == []
+        api.set_phase(pod, "Succeeded")
+        wait_until_removed(runtime, items)
+    assert len(api.seen("list")) == 1
+
+
+def test_a_watch_resumes_from_the_bookmark(api, quick):
+    with quick.daemon() as daemon:
+        first = api.wait_for("watch")
+        assert first.query["allowWatchBookmarks"] == "true"
+        bookmark = api.bookmark()
+        api.end_watch(bookmark)
+
+        assert (api.wait_for("watch", 2).query["resourceVersion"]
+                == bookmark["object"]["metadata"]["resourceVersion"]
+                != first.query["resourceVersion"])
+        assert len(api.seen("list")) == 1
+        assert daemon.metric("errors_total") == 0
+
+
+@pytest.mark.parametrize("form", ["status", "event"])
+def test_410_gone_is_routine_and_leads_to_a_new_list(runtime, api, eager, form):
+    with eager.daemon() as daemon:
+        api.wait_for("watch")
+        pod = api.add_unseen(Pod("job"), "Succeeded")
+        if form == "status":
+            api.answer_once("watch", EXPIRED)
+            api.end_watch()
+        else:
+            api.end_watch({"type": "ERROR", "object": EXPIRED[1]})
+        api.wait_for("watch", 3 if form == "status" else 2)
+
+        wait_until_removed(runtime, runtime.add_stopped_pod(pod))
+        assert len(api.seen("list")) == 2
+        assert daemon.metric("errors_total") == 0
+
+
+@pytest.mark.parametrize("kind", ["list", "watch"])
+def test_429_is_left_alone_for_as_long_as_it_asks(api, quick, kind):
+    api.answer_once(kind, (*failure(429, "Too many requests"), ("Retry-After", 3)))
+
+    with quick.daemon() as daemon:
+        refused = api.wait_for(kind)
+        api.wait_for(kind, 2)
+        daemon.wait_for_metric("api_up", 1)
+    assert min(each.at for each in api.requests if each.at > refused.at) - refused.at >= 3
+
+
+@pytest.mark.parametrize("answer", [failure(500), (200, b""), (200, b"<html>")],
+                         ids=["error", "empty", "garbage"])
+def test_a_watch_that_keeps_ending_is_tried_ever_less_often(api, quick, answer):
+    api.hooks.append(lambda request: kind_of(request) == "watch" and answer)
+
+    with quick.daemon():
+        first, second, third = (api.wait_for("watch", count).at for count in (1, 2, 3))
+    assert second - first >= 1 and third - second >= 2
+
+
+def test_watches_differ_in_length_so_that_nodes_do_not_keep_step(api, quick):
+    for count in range(1, 6):
+        with quick.daemon():
+            api.wait_for("watch", count)
+    assert len({watch.query["timeoutSeconds"] for watch in api.seen("watch")}) > 1
