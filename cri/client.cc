@@ -30,9 +30,15 @@ Request ListRequest(const Query<Item>& query) {
 
 template <typename Item>
 absl::StatusOr<List<Item>> CallList(const Connection& connection, std::string_view method,
-                                    const std::string& request, bool gzip) {
+                                    const Query<Item>& query, const std::string& request,
+                                    std::atomic<bool>& oversize) {
+  const bool whole = request.empty();
   const auto start = base::Steady::now();
-  absl::StatusOr<Reply> reply = connection.Call(method, request, {.gzip = gzip});
+  // A part of a list that fits is sure to fit too.
+  absl::StatusOr<Reply> reply =
+      whole || (oversize && query.id.empty())
+          ? connection.CallBounded(method, request, oversize, {.gzip = query.gzip})
+          : connection.Call(method, request);
   const base::Duration duration = base::Steady::now() - start;
   if (!reply.ok()) {
     const std::optional<Refusal> refusal = ParseRefusal(base::Message(reply.status()));
@@ -42,10 +48,12 @@ absl::StatusOr<List<Item>> CallList(const Connection& connection, std::string_vi
     refused.complete = false;
     refused.duration = duration;
     if (refusal->by_runtime) refused.runtime_limit = refusal->limit;
+    if (whole) oversize = !refusal->by_runtime;
     return refused;
   }
   absl::StatusOr<List<Item>> list = Scan<Item>(reply->chunks);
   if (!list.ok()) return base::Within(method, list.status());
+  if (whole) oversize = false;
   list->duration = duration;
   list->storage.push_back(std::move(reply->storage));
   return list;
@@ -102,14 +110,14 @@ absl::StatusOr<List<Container>> RuntimeClient::Select(const Query<Container>& qu
   if (!query.sandbox_id.empty()) {
     request.mutable_filter()->set_pod_sandbox_id(std::string(query.sandbox_id));
   }
-  return CallList<Container>(connection_, "ListContainers", request.SerializeAsString(),
-                             query.gzip);
+  return CallList<Container>(connection_, "ListContainers", query, request.SerializeAsString(),
+                             containers_oversize_);
 }
 
 absl::StatusOr<List<Sandbox>> RuntimeClient::Select(const Query<Sandbox>& query) {
-  return CallList<Sandbox>(connection_, "ListPodSandbox",
+  return CallList<Sandbox>(connection_, "ListPodSandbox", query,
                            ListRequest<v1::ListPodSandboxRequest>(query).SerializeAsString(),
-                           query.gzip);
+                           sandboxes_oversize_);
 }
 
 absl::StatusOr<Found<Container>> RuntimeClient::FindContainer(std::string_view id_prefix) {

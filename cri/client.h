@@ -1,6 +1,7 @@
 // The runtime seam's real side: CRI v1 messages over a connection.
 #pragma once
 
+#include <atomic>
 #include <utility>
 
 #include "cri/connection.h"
@@ -19,6 +20,9 @@ class RuntimeClient final : public Runtime {
 
  private:
   Connection connection_;
+  // The runtime last offered more of that list than we take whole.
+  std::atomic<bool> containers_oversize_ = false;
+  std::atomic<bool> sandboxes_oversize_ = false;
 };
 
 class RemoverClient final : public Remover {

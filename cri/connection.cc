@@ -3,9 +3,12 @@
 #include <grpc/support/log.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/generic/generic_stub.h>
+#include <grpcpp/resource_quota.h>
 
 #include "base/text.h"
 #include "cri/endpoint.h"
+#include "cri/refusal.h"
+#include "cri/size_probe.h"
 
 namespace cri {
 namespace {
@@ -31,13 +34,13 @@ absl::Status Diagnose(const grpc::Status& status, std::string_view method,
   return base::Error(code, "{}: {}", method, status.error_message());
 }
 
-}  // namespace
+std::string PathOf(std::string_view method) {
+  return fmt::format("/runtime.v1.RuntimeService/{}", method);
+}
 
-Connection::Connection(Options options) : options_(std::move(options)) {
-  // Whatever gRPC would log also comes back as a status.
-  gpr_set_log_function([](gpr_log_func_args*) {});
-  grpc::ChannelArguments arguments;
-  arguments.SetMaxReceiveMessageSize(static_cast<int>(options_.max_reply_bytes));
+std::shared_ptr<grpc::Channel> Open(const Connection::Options& options,
+                                    grpc::ChannelArguments arguments = {}) {
+  arguments.SetMaxReceiveMessageSize(static_cast<int>(options.max_reply_bytes));
   // The default authority is the socket's path, which Go's HTTP/2 server can reject.
   arguments.SetString(GRPC_ARG_DEFAULT_AUTHORITY, "localhost");
   // A socket on this machine costs nothing to try, and the default backs off to two minutes.
@@ -45,12 +48,51 @@ Connection::Connection(Options options) : options_(std::move(options)) {
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  channel_ = grpc::CreateCustomChannel("unix:" + options_.socket,
-                                       grpc::InsecureChannelCredentials(), arguments);
+  return grpc::CreateCustomChannel("unix:" + options.socket, grpc::InsecureChannelCredentials(),
+                                   arguments);
+}
+
+}  // namespace
+
+Connection::Connection(Options options) : options_(std::move(options)) {
+  // Whatever gRPC would log also comes back as a status.
+  gpr_set_log_function([](gpr_log_func_args*) {});
+  channel_ = Open(options_);
 }
 
 absl::StatusOr<Reply> Connection::Call(std::string_view method, const std::string& request,
                                        CallOptions call) const {
+  return CallOn(channel_, method, request, call);
+}
+
+absl::StatusOr<Reply> Connection::CallBounded(std::string_view method, const std::string& request,
+                                              bool suspect, CallOptions call) const {
+  const auto check_size = [&] {
+    const auto size =
+        ProbeSize(options_.socket, PathOf(method), request, options_.timeout, options_.stop);
+    if (size <= options_.max_reply_bytes) return absl::OkStatus();
+    return base::Error(absl::StatusCode::kResourceExhausted,
+                       "{}: message larger than max ({} vs. {})", method, *size,
+                       options_.max_reply_bytes);
+  };
+  if (suspect) RETURN_IF_ERROR(check_size());
+  // gRPC checks its receive limit only once it holds the whole message, but it does cancel a call
+  // that overdraws a memory quota. The channel is this call's own, because replies that are still
+  // in use would count against a shared one.
+  constexpr std::uint64_t kBuffers = std::uint64_t{8} << 20;
+  grpc::ChannelArguments arguments;
+  arguments.SetResourceQuota(
+      grpc::ResourceQuota().Resize(options_.max_reply_bytes / 4 * 5 + kBuffers));
+  absl::StatusOr<Reply> reply = CallOn(Open(options_, arguments), method, request, call);
+  if (absl::IsResourceExhausted(reply.status()) && !ParseRefusal(base::Message(reply.status()))) {
+    RETURN_IF_ERROR(check_size());
+  }
+  return reply;
+}
+
+absl::StatusOr<Reply> Connection::CallOn(const std::shared_ptr<grpc::Channel>& channel,
+                                         std::string_view method, const std::string& request,
+                                         CallOptions call) const {
   grpc::ClientContext context;
   context.set_deadline(gpr_time_add(
       gpr_now(GPR_CLOCK_MONOTONIC),
@@ -58,9 +100,8 @@ absl::StatusOr<Reply> Connection::Call(std::string_view method, const std::strin
   if (call.gzip) context.set_compression_algorithm(GRPC_COMPRESS_GZIP);
   const std::stop_callback cancel(options_.stop, [&] { context.TryCancel(); });
 
-  // gRPC only reports a lost connection anew if someone is waiting for it, so a call waits
-  // whenever the socket would accept one.
-  if (channel_->GetState(/*try_to_connect=*/false) == GRPC_CHANNEL_TRANSIENT_FAILURE) {
+  // Between its attempts to reconnect, gRPC fails calls at once, even if the runtime is back.
+  if (channel->GetState(/*try_to_connect=*/false) == GRPC_CHANNEL_TRANSIENT_FAILURE) {
     RETURN_IF_ERROR(CheckSocket(options_.socket));
     context.set_wait_for_ready(true);
   }
@@ -69,9 +110,8 @@ absl::StatusOr<Reply> Connection::Call(std::string_view method, const std::strin
   grpc::ByteBuffer response;
   grpc::Status status;
   grpc::CompletionQueue queue;
-  const auto pending = grpc::GenericStub(channel_).PrepareUnaryCall(
-      &context, fmt::format("/runtime.v1.RuntimeService/{}", method), grpc::ByteBuffer(&payload, 1),
-      &queue);
+  const auto pending = grpc::GenericStub(channel).PrepareUnaryCall(
+      &context, PathOf(method), grpc::ByteBuffer(&payload, 1), &queue);
   pending->StartCall();
   pending->Finish(&response, &status, &context);
   void* tag = nullptr;

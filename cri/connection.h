@@ -43,7 +43,17 @@ class Connection {
   [[nodiscard]] absl::StatusOr<Reply> Call(std::string_view method, const std::string& request,
                                            CallOptions call = {}) const;
 
+  // For a reply of any length. One over the limit is refused in gRPC's words, which state its exact
+  // size, and is not taken into memory. `suspect` asks for the size first.
+  [[nodiscard]] absl::StatusOr<Reply> CallBounded(std::string_view method,
+                                                  const std::string& request, bool suspect,
+                                                  CallOptions call) const;
+
  private:
+  [[nodiscard]] absl::StatusOr<Reply> CallOn(const std::shared_ptr<grpc::Channel>& channel,
+                                             std::string_view method, const std::string& request,
+                                             CallOptions call) const;
+
   Options options_;
   std::shared_ptr<grpc::Channel> channel_;
 };

@@ -58,7 +58,9 @@ absl::StatusOr<Credentials> Client::Authenticate() {
     return absl::FailedPreconditionError(
         "found no kubeconfig of the kubelet's; name one with --kubeconfig");
   }
-  return LoadCredentials(*source);
+  ASSIGN_OR_RETURN(Credentials credentials, LoadCredentials(*source));
+  RETURN_IF_ERROR(plugin_.Complete(credentials, options_.timeout, options_.stop));
+  return credentials;
 }
 
 absl::StatusOr<std::string> Client::Node() {
@@ -74,6 +76,7 @@ absl::StatusOr<std::unique_ptr<Response>> Client::Open(Request request,
   const int code = response->code();
   if (code >= 200 && code < 300) return response;
   if (code < 200) RETURN_IF_ERROR(response->status());
+  if (code == 401) plugin_.Forget();
   return Refusal(*response, permission);
 }
 

@@ -9,6 +9,7 @@
 
 #include "base/status.h"
 #include "guard/kube/credentials.h"
+#include "guard/kube/exec_plugin.h"
 #include "guard/kube/https.h"
 #include "guard/kube/json_stream.h"
 
@@ -44,6 +45,7 @@ class Client {
   absl::StatusOr<Credentials> Authenticate();
 
   Options options_;
+  PluginCache plugin_;
 };
 
 }  // namespace guard::kube

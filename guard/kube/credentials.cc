@@ -31,6 +31,8 @@ absl::StatusOr<Credentials> ReadServiceAccount(const std::filesystem::path& fold
   return credentials;
 }
 
+}  // namespace
+
 absl::Status Check(const Credentials& credentials) {
   if (!base::Lower(credentials.server).starts_with("https://")) {
     return base::Invalid("the server '{}' is not an https:// address", credentials.server);
@@ -50,8 +52,6 @@ absl::Status Check(const Credentials& credentials) {
   }
   return absl::OkStatus();
 }
-
-}  // namespace
 
 std::optional<CredentialSource> DiscoverCredentials() {
   if (!base::Environment("KUBERNETES_SERVICE_HOST").empty() && base::MayExist(kServiceAccount)) {

@@ -4,10 +4,20 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/status.h"
 
 namespace guard::kube {
+
+struct ExecPlugin {
+  std::vector<std::string> command;
+  std::vector<std::string> environment;  // "NAME=value"
+  std::string api_version;
+  bool wants_cluster = false;
+
+  bool operator==(const ExecPlugin&) const = default;
+};
 
 struct Credentials {
   std::string server;
@@ -17,7 +27,11 @@ struct Credentials {
   std::string certificate_pem;
   std::string key_pem;
   std::string token;
+  std::optional<ExecPlugin> plugin;  // Supplies the three above, where the file has none of them.
 };
+
+// Why these cannot work, as far as can be told without trying.
+absl::Status Check(const Credentials& credentials);
 
 // A kubeconfig, or the folder of a pod's service account.
 struct CredentialSource {

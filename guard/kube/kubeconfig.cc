@@ -34,6 +34,20 @@ absl::StatusOr<std::string> Material(const Yaml& entry, const std::string& key,
   return content;
 }
 
+ExecPlugin ReadPlugin(const Yaml& exec, const std::filesystem::path& folder) {
+  // A bare name is looked for in PATH; a relative path starts at the kubeconfig's folder.
+  const std::filesystem::path program = exec["command"].text;
+  ExecPlugin plugin{
+      .command = {program.has_parent_path() ? folder / program : program},
+      .api_version = exec["apiVersion"].text,
+      .wants_cluster = base::ParseBool(exec["provideClusterInfo"].text).value_or(false)};
+  for (const Yaml::Pointer& argument : exec["args"].items) plugin.command.push_back(argument->text);
+  for (const Yaml::Pointer& entry : exec["env"].items) {
+    plugin.environment.push_back((*entry)["name"].text + "=" + (*entry)["value"].text);
+  }
+  return plugin;
+}
+
 absl::StatusOr<Credentials> Interpret(const Yaml& config, const std::filesystem::path& folder) {
   const std::string& current = config["current-context"].text;
   if (current.empty()) return base::Invalid("not a usable kubeconfig: it has no current-context");
@@ -55,7 +69,11 @@ absl::StatusOr<Credentials> Interpret(const Yaml& config, const std::filesystem:
   ASSIGN_OR_RETURN(credentials.token, Material(*user, "tokenFile", folder));
   if (credentials.token.empty()) credentials.token = (*user)["token"].text;
   if (credentials.token.empty() && credentials.certificate_pem.empty()) {
-    return base::Invalid("user '{}' has no client certificate or token", (*context)["user"].text);
+    if ((*user)["exec"]["command"].text.empty()) {
+      return base::Invalid("user '{}' has no client certificate, token or exec command",
+                           (*context)["user"].text);
+    }
+    credentials.plugin = ReadPlugin((*user)["exec"], folder);
   }
   return credentials;
 }

@@ -1,0 +1,104 @@
+#include "base/process.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+
+#include "base/file.h"
+#include "base/text.h"
+
+namespace base {
+namespace {
+
+std::vector<char*> Pointers(std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (std::string& each : strings) pointers.push_back(each.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+void Inherit(std::vector<std::string>& environment) {
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view ours = *entry;
+    const std::string_view name = ours.substr(0, ours.find('=') + 1);
+    if (std::ranges::none_of(environment, [&](const auto& set) { return set.starts_with(name); })) {
+      environment.emplace_back(ours);
+    }
+  }
+}
+
+// In a process group of its own, so that its children can be ended with it, and with none of the
+// daemon's signal settings.
+absl::StatusOr<pid_t> Spawn(std::vector<std::string>& command,
+                            std::vector<std::string>& environment, int output) {
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
+  posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  sigfillset(&signals);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  posix_spawnattr_setflags(&attributes,
+                           POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+  pid_t pid = 0;
+  const int error = posix_spawnp(&pid, command[0].c_str(), &files, &attributes,
+                                 Pointers(command).data(), Pointers(environment).data());
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&files);
+  if (error == 0) return pid;
+  errno = error;
+  return SystemError(command[0]);
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> Capture(std::vector<std::string> command,
+                                    std::vector<std::string> environment, Duration timeout,
+                                    const std::stop_token& stop) {
+  constexpr int kTickMs = 20;
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return SystemError("pipe");
+  const Descriptor input(ends[0]);
+  // We hold this end too, so the pipe never reports its end: the program's exit is what counts.
+  const Descriptor child_output(ends[1]);
+  Inherit(environment);
+  ASSIGN_OR_RETURN(const pid_t pid, Spawn(command, environment, child_output.get()));
+
+  const auto deadline = Steady::now() + timeout;
+  std::string output;
+  std::array<char, 4096> block{};
+  int status = 0;
+  bool exited = false;
+  while (Steady::now() < deadline && !stop.stop_requested() && output.size() <= kMaxFileBytes) {
+    exited = exited || waitpid(pid, &status, WNOHANG) == pid;
+    pollfd readable{.fd = input.get(), .events = POLLIN, .revents = 0};
+    if (poll(&readable, 1, exited ? 0 : kTickMs) > 0) {
+      const ssize_t length = read(input.get(), block.data(), block.size());
+      output.append(block.data(), static_cast<std::size_t>(std::max<ssize_t>(length, 0)));
+    } else if (exited) {
+      if (status == 0) return output;
+      return Error(absl::StatusCode::kUnavailable, "{} failed with {} {}", command[0],
+                   WIFEXITED(status) ? "exit status" : "signal",
+                   WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
+    }
+  }
+  if (!exited) {
+    kill(-pid, SIGKILL);
+    waitpid(pid, nullptr, 0);
+  }
+  return Error(absl::StatusCode::kUnavailable, "{} did not finish within {} and {} of output",
+               command[0], FormatDuration(timeout), HumanSize(kMaxFileBytes));
+}
+
+}  // namespace base

@@ -1,0 +1,19 @@
+// Runs another program.
+#pragma once
+
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "base/status.h"
+#include "base/time.h"
+
+namespace base {
+
+// The standard output of a program that exits 0 in time. No shell is involved. `environment` holds
+// "NAME=value" entries, which are added to ours.
+absl::StatusOr<std::string> Capture(std::vector<std::string> command,
+                                    std::vector<std::string> environment, Duration timeout,
+                                    const std::stop_token& stop);
+
+}  // namespace base

@@ -1,0 +1,28 @@
+// Credentials from a kubeconfig's exec plugin, as on EKS (a token) and GKE (a certificate).
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <stop_token>
+
+#include "base/time.h"
+#include "guard/kube/credentials.h"
+
+namespace guard::kube {
+
+// May be used from several threads.
+class PluginCache {
+ public:
+  // Adds the plugin's token or certificate. It runs only if its last answer is about to expire.
+  absl::Status Complete(Credentials& credentials, base::Duration timeout,
+                        const std::stop_token& stop);
+  // For when the server has refused that answer.
+  void Forget();
+
+ private:
+  std::mutex mutex_;
+  std::optional<Credentials> last_;
+  base::Time expires_at_;
+};
+
+}  // namespace guard::kube
