@@ -21,11 +21,11 @@ PARSERS = {"text": parse_text, "json": json.loads}
 
 
 @pytest.mark.parametrize("form", PARSERS)
-def test_a_rescue_is_its_levels_and_its_removals(runtime, api, quick, form):
-    pod = api.add(Pod("web", "shop", annotations={"password": "hunter2"}), "Running")
+def test_a_rescue_is_its_levels_and_its_removals(runtime, quick, form):
+    pod = Pod("web", "shop", annotations={"password": "hunter2"})
     exits = runtime.add_restarting_pod(pod, exits=12, pad=10_000)
 
-    with quick.using(message_limit=100_000, log_format=form).daemon() as daemon:
+    with quick.using(message_limit=100_000, log_format=form, kubeconfig="none").daemon() as daemon:
         wait_for_log(daemon, "level is ok")
         wait_for_cycles(runtime, 5)
         log = daemon.log()
@@ -52,6 +52,7 @@ def test_cycles_that_change_nothing_log_nothing(runtime, api, quick, flags):
     runtime.add_stopped_pod(api.add(Pod("job"), "Running"))
 
     with quick.using(**flags).daemon() as daemon:
+        daemon.wait_for_metric("api_up", None if "kubeconfig" in flags else 1)
         wait_for_cycles(runtime, 4)
         settled = daemon.log()
         wait_for_cycles(runtime, 5)
