@@ -1,0 +1,122 @@
+# Add this file to rule_files. The summaries use the `node` label, which scrape.yaml sets.
+# A guard that is holding a busy node between its watermarks fires nothing.
+groups:
+  - name: cri-guard
+    # The default of 1m could hold back the over-limit alert until the node is NotReady.
+    interval: 15s
+    rules:
+      # A flood that the guard clears within the minute pages nobody. The node goes NotReady after
+      # three.
+      - alert: CriGuardListOverLimit
+        expr: cri_guard_list_response_bytes > ignoring (list) group_left () cri_guard_message_limit_bytes
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: The list of {{ $labels.list }} on {{ $labels.node }} is too big for the kubelet to read.
+          runbook: docs/runbook.md#criguardlistoverlimit
+
+      - alert: CriGuardListNearLimit
+        expr: |-
+          cri_guard_list_response_bytes / ignoring (list) group_left () cri_guard_message_limit_bytes > 0.85
+          and
+          cri_guard_list_response_bytes
+            >= ignoring (list, mark) group_left () cri_guard_watermark_bytes{mark="high"}
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The list of {{ $labels.list }} on {{ $labels.node }} is above 85% of the limit.
+          runbook: docs/runbook.md#criguardlistnearlimit
+
+      # Below the high watermark every rise points at the limit, and the guard is about to cut it
+      # short.
+      - alert: CriGuardListFillingUp
+        expr: |-
+          predict_linear(cri_guard_list_response_bytes[15m], 3600)
+            > ignoring (list) group_left () cri_guard_message_limit_bytes
+          and
+          cri_guard_list_response_bytes
+            >= ignoring (list, mark) group_left () cri_guard_watermark_bytes{mark="high"}
+          unless
+          cri_guard_list_response_bytes > ignoring (list) group_left () cri_guard_message_limit_bytes
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The list of {{ $labels.list }} on {{ $labels.node }} will reach the limit within an hour.
+          runbook: docs/runbook.md#criguardlistfillingup
+
+      # The minimum, because items that are removed as soon as they die must not reset the wait.
+      - alert: CriGuardNothingReclaimable
+        expr: |-
+          cri_guard_list_response_bytes
+            >= ignoring (list, mark) group_left () cri_guard_watermark_bytes{mark="high"}
+          and
+          min_over_time(cri_guard_reclaimable_bytes[5m]) == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The list of {{ $labels.list }} on {{ $labels.node }} is high, and nothing in it may be removed.
+          runbook: docs/runbook.md#criguardnothingreclaimable
+
+      # An item is retried at least every 10 minutes. The ratio excuses a busy node's odd lost race.
+      - alert: CriGuardRemovalsFailing
+        expr: |-
+          sum without (operation) (increase(cri_guard_errors_total{operation=~"remove|delete|evict"}[15m]))
+            > 0.1 * sum without (kind, reason) (increase(cri_guard_removed_total[15m]))
+        for: 20m
+        labels: {severity: warning}
+        annotations:
+          summary: Removals keep failing on {{ $labels.node }}.
+          runbook: docs/runbook.md#criguardremovalsfailing
+
+      - alert: CriGuardRuntimeUnreadable
+        expr: cri_guard_runtime_up == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The guard on {{ $labels.node }} cannot read the container runtime.
+          runbook: docs/runbook.md#criguardruntimeunreadable
+
+      - alert: CriGuardApiUnreadable
+        expr: cri_guard_api_up == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The guard on {{ $labels.node }} cannot use the API, so it keeps finished pods.
+          runbook: docs/runbook.md#criguardapiunreadable
+
+      - alert: CriGuardDown
+        expr: up{job="cri-guard"} == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The guard on {{ $labels.node }} does not answer scrapes.
+          runbook: docs/runbook.md#criguarddown
+
+      # Also catches a dead guard whose textfile is still being served.
+      - alert: CriGuardStale
+        expr: |-
+          time() - cri_guard_last_success_timestamp_seconds > 600
+          unless
+          cri_guard_runtime_up == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The guard on {{ $labels.node }} has stopped measuring.
+          runbook: docs/runbook.md#criguardstale
+
+      - alert: CriGuardAbsent
+        expr: absent(up{job="cri-guard"}) and on () absent(cri_guard_build_info)
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Prometheus knows of no guard at all.
+          runbook: docs/runbook.md#criguardabsent
+
+      # Busy CI nodes cross the threshold daily: route this to a dashboard, not to a pager.
+      - alert: CriGuardTerminatedPodsOverThreshold
+        expr: cri_guard_terminated_pods > cri_guard_terminated_pods_threshold
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: '{{ $labels.node }} has more terminated pods than its threshold.'
+          runbook: docs/runbook.md#criguardterminatedpodsoverthreshold
