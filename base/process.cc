@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -36,11 +37,12 @@ void Inherit(std::vector<std::string>& environment) {
 // In a process group of its own, so that its children can be ended with it, and with none of the
 // daemon's signal settings.
 absl::StatusOr<pid_t> Spawn(std::vector<std::string>& command,
-                            std::vector<std::string>& environment, int output) {
+                            std::vector<std::string>& environment, int output, int errors) {
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&files, errors, STDERR_FILENO);
   posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
@@ -61,6 +63,14 @@ absl::StatusOr<pid_t> Spawn(std::vector<std::string>& command,
   return SystemError(command[0]);
 }
 
+std::string LastWords(const Descriptor& file) {
+  constexpr off_t kLongest = 300;
+  std::array<char, kLongest + 1> text{};
+  const off_t start = std::max<off_t>(0, lseek(file.get(), 0, SEEK_END) - kLongest);
+  return pread(file.get(), text.data(), kLongest, start) > 0 ? std::string(Trim(text.data()))
+                                                             : "no message";
+}
+
 }  // namespace
 
 absl::StatusOr<std::string> Capture(std::vector<std::string> command,
@@ -73,7 +83,8 @@ absl::StatusOr<std::string> Capture(std::vector<std::string> command,
   // We hold this end too, so the pipe never reports its end: the program's exit is what counts.
   const Descriptor child_output(ends[1]);
   Inherit(environment);
-  ASSIGN_OR_RETURN(const pid_t pid, Spawn(command, environment, child_output.get()));
+  const Descriptor errors(memfd_create("stderr", MFD_CLOEXEC));
+  ASSIGN_OR_RETURN(const pid_t pid, Spawn(command, environment, child_output.get(), errors.get()));
 
   const auto deadline = Steady::now() + timeout;
   std::string output;
@@ -88,17 +99,19 @@ absl::StatusOr<std::string> Capture(std::vector<std::string> command,
       output.append(block.data(), static_cast<std::size_t>(std::max<ssize_t>(length, 0)));
     } else if (exited) {
       if (status == 0) return output;
-      return Error(absl::StatusCode::kUnavailable, "{} failed with {} {}", command[0],
+      return Error(absl::StatusCode::kUnavailable, "{} failed with {} {}: {}", command[0],
                    WIFEXITED(status) ? "exit status" : "signal",
-                   WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
+                   WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status), LastWords(errors));
     }
   }
   if (!exited) {
     kill(-pid, SIGKILL);
     waitpid(pid, nullptr, 0);
   }
-  return Error(absl::StatusCode::kUnavailable, "{} did not finish within {} and {} of output",
-               command[0], FormatDuration(timeout), HumanSize(kMaxFileBytes));
+  if (output.size() > kMaxFileBytes)
+    return Invalid("{} printed more than {}", command[0], HumanSize(kMaxFileBytes));
+  return Error(absl::StatusCode::kUnavailable, "{} did not finish within {}", command[0],
+               FormatDuration(timeout));
 }
 
 }  // namespace base

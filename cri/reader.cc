@@ -1,6 +1,7 @@
 #include "cri/reader.h"
 
 #include "cri/gather.h"
+#include "cri/walk.h"
 
 namespace cri {
 namespace {
@@ -55,7 +56,10 @@ absl::StatusOr<List<Item>> Reader::ReadList(std::optional<Memory<Item>>& memory,
     memory.reset();
     return plain;
   }
-  ASSIGN_OR_RETURN(List<Item> list, ReadOversize(plain.bytes, memory, sandboxes));
+  absl::StatusOr<List<Item>> pieces = ReadOversize(plain.bytes, memory, sandboxes);
+  // A runtime that offers no route to the items has still told us their size.
+  if (!pieces.ok()) return IsOutage(pieces.status()) ? pieces : plain;
+  List<Item> list = *std::move(pieces);
   list.duration = plain.duration;
   if (list.bytes == 0) list.bytes = plain.bytes;
   return list;

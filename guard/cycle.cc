@@ -2,16 +2,24 @@
 
 #include <iterator>
 
+#include "guard/evict.h"
+
 namespace guard {
 namespace {
 
-// Each round puts others in the place of those that failed. Against a steady flood of items that
-// cannot be removed, a cycle still has to end.
+// Each round puts others in the place of those that failed. Where nothing can be removed, a cycle
+// still has to end.
 constexpr int kMostRounds = 64;
+constexpr std::chrono::minutes kLongestWithoutProgress{1};
 
-template <typename T>
-void MoveTo(std::vector<T>& all, std::vector<T>& more) {
-  std::ranges::move(more, std::back_inserter(all));
+void Describe(const Observation& observation, const Plan& plan, CycleResult& result) {
+  result.marks = plan.marks;
+  result.after = MeasuresOf(observation.runtime);
+  result.held_back = HeldBack(observation, plan);
+  result.terminated.reset();
+  if (plan.terminated) {
+    result.terminated = {plan.terminated->pods.size(), plan.terminated->threshold};
+  }
 }
 
 }  // namespace
@@ -20,36 +28,45 @@ void MoveTo(std::vector<T>& all, std::vector<T>& more) {
 Plan Cycle::Decide(Observation& observation, Carryover& carryover) {
   carryover.can_confirm = observer_.CanRefresh();
   Plan plan = MakePlan(observation, policy_, carryover);
-  if (!plan.wants_fresh_list || (executor_ != nullptr && !plan.steps.empty())) return plan;
-  observer_.Refresh(observation);
-  carryover.can_confirm = false;
-  return MakePlan(observation, policy_, carryover);
+  if (plan.wants_fresh_list && (means_ == nullptr || plan.steps.empty())) {
+    observer_.Refresh(observation);
+    carryover.can_confirm = false;
+    plan = MakePlan(observation, policy_, carryover);
+  }
+  if (observation.api.fresh && plan.verdicts.api_doubt.empty()) observer_.NoteGone(plan.facts);
+  return plan;
+}
+
+void Cycle::Absorb(Execution execution, CycleResult& result) {
+  observer_.Forget(execution.removed);
+  if (!execution.removed.empty()) last_progress_ = base::Steady::now();
+  for (const std::string& id : execution.failed_ids) backoff_.Failed(id, base::Steady::now());
+  std::ranges::move(execution.removed, std::back_inserter(result.removed));
+  std::ranges::move(execution.failures, std::back_inserter(result.failures));
 }
 
 // True if another round may get further.
-bool Cycle::Execute(const Observation& observation, const Plan& plan, Carryover& carryover,
-                    CycleResult& result) {
-  Execution execution = executor_->Execute(observation, plan);
-  observer_.Forget(execution.removed);
-  for (const std::string& id : execution.failed_ids) backoff_.Failed(id, base::Steady::now());
-  carryover.resting.insert(execution.failed_ids.begin(), execution.failed_ids.end());
-  carryover.resting.insert(execution.skipped_ids.begin(), execution.skipped_ids.end());
-  MoveTo(result.removed, execution.removed);
-  MoveTo(result.failures, execution.failures);
+bool Cycle::Act(const Observation& observation, const Plan& plan, Carryover& carryover,
+                CycleResult& result) {
+  const Ending ending = Execute(*means_, observation, plan);
+  if (ending == Ending::kDone) Evict(*means_, observation, plan);
+  Execution execution = means_->journal.Take();
   const bool fell_short = !execution.failed_ids.empty() || !execution.skipped_ids.empty() ||
                           plan.wants_fresh_list || !observation.complete();
-  const bool again = fell_short && !execution.interrupted;
-  carryover.pressed = again ? plan.pressed : PerList<bool>{};
-  return again;
+  carryover.resting.insert(execution.failed_ids.begin(), execution.failed_ids.end());
+  carryover.resting.insert(execution.skipped_ids.begin(), execution.skipped_ids.end());
+  carryover.pressed = plan.pressed;
+  Absorb(std::move(execution), result);
+  return fell_short && ending != Ending::kInterrupted &&
+         base::Steady::now() - last_progress_ < kLongestWithoutProgress;
 }
 
 absl::StatusOr<CycleResult> Cycle::Run(const Watcher& watcher) {
-  CycleResult result;
-  result.dry_run = executor_ == nullptr;
+  CycleResult result{.dry_run = means_ == nullptr};
   Carryover carryover;
-  for (std::string& id : backoff_.Resting(base::Steady::now())) {
-    carryover.resting.insert(std::move(id));
-  }
+  last_progress_ = base::Steady::now();
+  for (std::string& id : backoff_.Resting(last_progress_)) carryover.resting.insert(std::move(id));
+  deletions_.clear();
   bool acting = true;
   for (int round = 0;; ++round) {
     absl::StatusOr<Observation> observation = observer_.Observe();
@@ -59,19 +76,30 @@ absl::StatusOr<CycleResult> Cycle::Run(const Watcher& watcher) {
       result.after_measured = false;
       return result;
     }
-    const Plan plan = acting ? Decide(*observation, carryover) : MakePlan(*observation, policy_);
+    const Plan plan = acting ? Decide(*observation, carryover)
+                             : MakePlan(*observation, policy_, {.resting = carryover.resting});
     watcher(*observation, plan);
-    result.marks = plan.marks;
-    result.after = MeasuresOf(observation->runtime);
-    result.held_back = HeldBack(*observation, plan);
+    Describe(*observation, plan, result);
     if (round == 0) result.before = result.after;
     if (result.dry_run) {
       result.after = plan.after;
       result.removed = PlannedRemovals(*observation, plan);
+      return result;
     }
-    if (result.dry_run || !acting || plan.steps.empty()) return result;
-    acting = Execute(*observation, plan, carryover, result) && round + 1 < kMostRounds;
+    if (!acting || (plan.steps.empty() && plan.evictions.empty())) {
+      for (const ApiPod* pod : plan.deletions) deletions_.push_back(*pod);
+      return result;
+    }
+    acting = Act(*observation, plan, carryover, result) && round + 1 < kMostRounds;
   }
+}
+
+void Cycle::Collect(base::Steady::time_point deadline, CycleResult& result) {
+  if (deletions_.empty()) return;
+  collector_.Delete(*means_, std::exchange(deletions_, {}), policy_.deletions_per_second, deadline);
+  Execution execution = means_->journal.Take();
+  if (result.terminated) result.terminated->count -= execution.removed.size();
+  Absorb(std::move(execution), result);
 }
 
 }  // namespace guard

@@ -1,7 +1,6 @@
 #include "guard/execute.h"
 
 #include <atomic>
-#include <mutex>
 
 #include "base/threads.h"
 #include "cri/refusal.h"
@@ -12,58 +11,61 @@ namespace {
 
 class Run {
  public:
-  Run(cri::Runtime& runtime, cri::Remover& remover, const Executor::Options& options,
-      const Observation& observation, const Plan& plan)
-      : runtime_(runtime),
-        remover_(remover),
-        options_(options),
+  Run(const Means& means, const Observation& observation, const Plan& plan)
+      : means_(means),
         snapshot_(observation.runtime),
         plan_(plan),
-        recheck_(runtime, observation, plan) {}
+        recheck_(means.runtime, observation, plan) {}
 
-  Execution Steps() {
-    std::size_t done = 0;
-    base::ParallelFor(plan_.steps.size(), options_.width, [&](std::size_t i) {
-      if (Interrupted()) return;
+  Ending Steps() {
+    std::atomic<std::size_t> done = 0;
+    base::ParallelFor(plan_.steps.size(), means_.width, [&](std::size_t i) {
+      if (Interrupted() || hung_) return;
       const Step step = plan_.steps[i];
       if (step.list == ListKind::kContainers) {
         RemoveContainer(step.item);
       } else {
         RemoveSandbox(step.item);
       }
-      const std::scoped_lock lock(mutex_);
-      options_.on_progress(++done, plan_.steps.size());
+      means_.journal.Progress(++done, plan_.steps.size());
     });
-    execution_.interrupted = Interrupted();
-    return std::move(execution_);
+    if (Interrupted()) return Ending::kInterrupted;
+    return hung_ ? Ending::kCutShort : Ending::kDone;
   }
 
  private:
   // Whether it went, unless an error says that we do not know.
   using Went = absl::StatusOr<bool>;
 
-  [[nodiscard]] bool Interrupted() const { return outage_ || options_.stop.stop_requested(); }
+  [[nodiscard]] bool Interrupted() const { return outage_ || means_.stop.stop_requested(); }
 
   Went TryContainer(Index container, Removal& removal) {
     ASSIGN_OR_RETURN(const auto status, recheck_.Container(container));
     if (!status) return false;
     if (status->item.state == cri::ContainerState::kExited) removal.exit_code = status->exit_code;
     removal.log_path = status->log_path;
-    RETURN_IF_ERROR(remover_.RemoveContainer(removal.id));
+    RETURN_IF_ERROR(means_.remover.RemoveContainer(removal.id));
     return true;
   }
 
+  // Stopping and removing a sandbox each kill whatever runs in it.
   Went TrySandbox(Index sandbox, const Removal& removal) {
-    ASSIGN_OR_RETURN(const bool unchanged, recheck_.Sandbox(sandbox));
-    if (!unchanged) return false;
-    for (const Index container : plan_.facts.containers_of_sandbox[sandbox]) {
+    ASSIGN_OR_RETURN(const Recheck::Contents contents, recheck_.Sandbox(sandbox));
+    if (contents == Recheck::Contents::kChanged) return false;
+    // The stop is the call that a broken network plugin hangs. Where it is safe it comes first, so
+    // that a sandbox which cannot go keeps its containers and their logs.
+    const bool seen = contents == Recheck::Contents::kAsJudged;
+    if (seen) RETURN_IF_ERROR(means_.remover.StopSandbox(removal.id));
+    const auto containers = plan_.facts.containers_of_sandbox[sandbox];
+    for (const Index container : containers) {
       if (Interrupted() || !RemoveContainer(container)) return false;
     }
-    // The next two calls would kill anything that is left in it.
-    ASSIGN_OR_RETURN(const bool empty, recheck_.Empty(sandbox));
-    if (!empty) return false;
-    RETURN_IF_ERROR(remover_.StopSandbox(removal.id));
-    RETURN_IF_ERROR(remover_.RemoveSandbox(removal.id));
+    if (!seen || !containers.empty()) {
+      ASSIGN_OR_RETURN(const bool empty, recheck_.Empty(sandbox));
+      if (!empty) return false;
+    }
+    if (!seen) RETURN_IF_ERROR(means_.remover.StopSandbox(removal.id));
+    RETURN_IF_ERROR(means_.remover.RemoveSandbox(removal.id));
     return true;
   }
 
@@ -86,44 +88,30 @@ class Run {
   // One call that hangs is that item's trouble; if a trivial one hangs too, it is the runtime's.
   bool IsOutage(const absl::Status& status) {
     if (!absl::IsUnavailable(status) && !absl::IsDeadlineExceeded(status)) return false;
-    return !runtime_.Select(cri::Query<cri::Sandbox>{.id = std::string(64, '0')}).ok();
+    return !means_.runtime.Select(cri::Query<cri::Sandbox>{.id = std::string(64, '0')}).ok();
   }
 
   void Record(Removal removal, const Went& went) {
-    if (!went.ok() && options_.stop.stop_requested()) return;
-    const bool outage = !went.ok() && IsOutage(went.status());
+    if (went.value_or(false)) return means_.journal.Removed(std::move(removal));
     const std::string error = base::Message(went.status());
-    const std::scoped_lock lock(mutex_);
-    if (went.value_or(false)) {
-      options_.on_removed(execution_.removed.emplace_back(std::move(removal)));
-      return;
-    }
-    if (went.ok() || cri::SaysBeingRemoved(error)) {
-      execution_.skipped_ids.push_back(removal.id);
-      return;
-    }
-    if (!outage) execution_.failed_ids.push_back(removal.id);
-    if (outage && outage_.exchange(true)) return;
-    options_.on_failure(execution_.failures.emplace_back(
-        Failure{"remove", fmt::format("cannot remove {} {} of {}/{}: {}", Name(removal.kind),
-                                      removal.id, removal.pod_namespace, removal.pod, error)}));
+    if (went.ok() || cri::SaysBeingRemoved(error)) return means_.journal.Skipped(removal.id);
+    if (Interrupted() || (IsOutage(went.status()) && outage_.exchange(true))) return;
+    if (absl::IsDeadlineExceeded(went.status())) hung_ = true;
+    means_.journal.Failed("remove", removal, error);
   }
 
-  cri::Runtime& runtime_;
-  cri::Remover& remover_;
-  const Executor::Options& options_;
+  const Means& means_;
   const cri::Snapshot& snapshot_;
   const Plan& plan_;
   Recheck recheck_;
   std::atomic<bool> outage_ = false;
-  std::mutex mutex_;
-  Execution execution_;
+  std::atomic<bool> hung_ = false;
 };
 
 }  // namespace
 
-Execution Executor::Execute(const Observation& observation, const Plan& plan) {
-  return Run(runtime_, remover_, options_, observation, plan).Steps();
+Ending Execute(const Means& means, const Observation& observation, const Plan& plan) {
+  return Run(means, observation, plan).Steps();
 }
 
 }  // namespace guard

@@ -1,47 +1,32 @@
-// Carries out a plan. Every removal from the runtime passes through here.
+// Carries out a plan's removals of dead items from the runtime.
 #pragma once
 
-#include <cstddef>
-#include <functional>
+#include <cstdint>
 #include <stop_token>
-#include <string>
-#include <vector>
 
 #include "cri/runtime.h"
-#include "guard/core/outcome.h"
+#include "guard/journal.h"
+#include "guard/pod_deleter.h"
 
 namespace guard {
 
-struct Execution {
-  std::vector<Removal> removed;
-  std::vector<Failure> failures;
-  std::vector<std::string> failed_ids;
-  // Had changed since the plan was made, or someone else was removing them.
-  std::vector<std::string> skipped_ids;
-  bool interrupted = false;  // The runtime went away, or we were told to stop.
+// Everything that can destroy. A dry run and the read-only commands have none.
+struct Means {
+  cri::Runtime& runtime;
+  cri::Remover& remover;
+  PodDeleter* pods;  // Null without the API, and then no plan deletes a pod.
+  Journal& journal;
+  std::stop_token stop{};
+  // Hundreds of parallel removals time out; a few keep one that hangs from stalling the rest.
+  std::size_t width = 4;
 };
 
-class Executor {
- public:
-  struct Options {
-    // Hundreds of parallel removals time out; a few keep one that hangs from stalling the rest.
-    std::size_t width = 4;
-    std::stop_token stop{};
-    // Never called from two threads at once.
-    std::function<void(const Removal&)> on_removed = [](const Removal&) {};
-    std::function<void(const Failure&)> on_failure = [](const Failure&) {};
-    std::function<void(std::size_t done, std::size_t total)> on_progress = [](auto, auto) {};
-  };
-
-  Executor(cri::Runtime& runtime, cri::Remover& remover, Options options)
-      : runtime_(runtime), remover_(remover), options_(std::move(options)) {}
-
-  Execution Execute(const Observation& observation, const Plan& plan);
-
- private:
-  cri::Runtime& runtime_;
-  cri::Remover& remover_;
-  Options options_;
+enum class Ending : std::uint8_t {
+  kDone,
+  kCutShort,     // Removals are failing slowly, so it is time to look at the node again.
+  kInterrupted,  // The runtime went away, or we were told to stop.
 };
+
+Ending Execute(const Means& means, const Observation& observation, const Plan& plan);
 
 }  // namespace guard

@@ -23,10 +23,24 @@ absl::StatusOr<Observation> Observer::Observe() {
   Observation observation;
   ASSIGN_OR_RETURN(observation.runtime, reader_.Read());
   observation.api = pods_.Current();
+  observation.api.gone = gone_;
   observation.machine = options_.machine();
   observation.limit_bytes =
       std::min(options_.message_limit, reader_.runtime_limit().value_or(UINT64_MAX));
   return observation;
+}
+
+void Observer::Refresh(Observation& observation) {
+  observation.api = pods_.Refresh();
+  observation.api.gone = gone_;
+}
+
+void Observer::NoteGone(const Facts& facts) {
+  const auto gone = std::make_shared<TextSet<std::string>>();
+  for (const Pod& pod : facts.pods) {
+    if (pod.from_api && pod.api == nullptr) gone->emplace(pod.uid);
+  }
+  gone_ = gone;
 }
 
 void Observer::Forget(std::span<const Removal> removed) {

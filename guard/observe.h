@@ -28,7 +28,9 @@ class Observer {
 
   [[nodiscard]] bool CanRefresh() const { return pods_.CanRefresh(); }
   // Replaces the observation's view of the API with a fresh one.
-  void Refresh(Observation& observation) { observation.api = pods_.Refresh(); }
+  void Refresh(Observation& observation);
+  // Remembers the pods that a fresh, trusted list lacked, so that they need no second one.
+  void NoteGone(const Facts& facts);
 
   void Forget(std::span<const Removal> removed);
 
@@ -36,6 +38,7 @@ class Observer {
   cri::Reader reader_;
   PodSource& pods_;
   Options options_;
+  std::shared_ptr<const TextSet<std::string>> gone_;
 };
 
 }  // namespace guard

@@ -60,7 +60,7 @@ absl::StatusOr<std::optional<cri::Found<cri::Container>>> Recheck::Container(Ind
   return found;
 }
 
-absl::StatusOr<bool> Recheck::Sandbox(Index sandbox) {
+absl::StatusOr<Recheck::Contents> Recheck::Sandbox(Index sandbox) {
   const auto& items = observation_.runtime.sandboxes.items;
   const auto still_there = [&](Index i, std::optional<SandboxState> state) -> absl::StatusOr<bool> {
     ASSIGN_OR_RETURN(const auto list,
@@ -71,23 +71,24 @@ absl::StatusOr<bool> Recheck::Sandbox(Index sandbox) {
   ASSIGN_OR_RETURN(const bool evidence, witness == kNone
                                             ? StillStopped(plan_.facts.pod_of_sandbox[sandbox])
                                             : still_there(witness, std::nullopt));
-  if (!evidence) return false;
+  if (!evidence) return Contents::kChanged;
   ASSIGN_OR_RETURN(const bool not_ready, still_there(sandbox, SandboxState::kNotReady));
-  if (!not_ready) return false;
+  if (!not_ready) return Contents::kChanged;
 
   absl::flat_hash_map<std::string_view, ContainerState, TextHash> judged;
   for (const Index i : plan_.facts.containers_of_sandbox[sandbox]) {
     const cri::Container& container = observation_.runtime.containers.items[i];
     judged.emplace(container.id, container.state);
   }
-  if (judged.empty()) return true;
-  // If this reply is too big it has no items, and each container's own check has to do.
+
   ASSIGN_OR_RETURN(const auto held,
                    runtime_.Select(cri::Query<cri::Container>{.sandbox_id = items[sandbox].id}));
-  return std::ranges::all_of(held.items, [&](const cri::Container& container) {
+  if (!held.complete) return Contents::kTooMany;
+  const bool as_judged = std::ranges::all_of(held.items, [&](const cri::Container& container) {
     const auto known = judged.find(container.id);
     return known != judged.end() && known->second == container.state;
   });
+  return as_judged ? Contents::kAsJudged : Contents::kChanged;
 }
 
 absl::StatusOr<bool> Recheck::Empty(Index sandbox) {

@@ -18,8 +18,12 @@ class Recheck {
   // The container's status if it may go; nothing if it has changed, or has gone already.
   absl::StatusOr<std::optional<cri::Found<cri::Container>>> Container(Index container);
 
-  // Whether the sandbox may go once its planned containers have.
-  absl::StatusOr<bool> Sandbox(Index sandbox);
+  enum class Contents : std::uint8_t {
+    kChanged,   // It must stay.
+    kAsJudged,  // It holds nothing but containers that were judged removable.
+    kTooMany,   // The runtime cannot list them in one reply.
+  };
+  absl::StatusOr<Contents> Sandbox(Index sandbox);
 
   absl::StatusOr<bool> Empty(Index sandbox);
 
@@ -33,7 +37,7 @@ class Recheck {
   std::mutex mutex_;
   base::Steady::time_point ready_until_;
   bool ready_complete_ = false;
-  absl::flat_hash_set<std::string, TextHash, std::equal_to<>> ready_pods_;
+  TextSet<std::string> ready_pods_;
 };
 
 }  // namespace guard

@@ -35,7 +35,10 @@ struct Settings {
   base::Duration interval = std::chrono::seconds(10);
   std::string metrics_address = "127.0.0.1:20259";
   std::string textfile;
+  bool node_condition = true;
   Listing listing;
+  // The flags that chose this node and its limits, as typed, for the commands that we suggest.
+  std::string repeated_flags;
 };
 
 }  // namespace guard

@@ -1,5 +1,7 @@
 #include "guard/cli/arguments.h"
 
+#include <fmt/format.h>
+
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
@@ -31,8 +33,11 @@ void AddOptions(CLI::App& app, unsigned commands, Flags& flags) {
         is_switch
             ? app.add_flag(names, std::as_const(help))
             : app.add_option(names, CLI::callback_t(), help)->type_name(option.binding.value_name);
-    added->take_all()->trigger_on_parse()->each(
-        [&](const std::string& value) { flags[std::string(option.name)] = value; });
+    added->take_all()->trigger_on_parse()->each([&](const std::string& value) {
+      std::string& given = flags[std::string(option.name)];
+      given = option.binding.type == Binding::Type::kList && !given.empty() ? given + "," + value
+                                                                            : value;
+    });
   }
 }
 
@@ -62,6 +67,9 @@ absl::StatusOr<Arguments> ParseArguments(int argc, const char* const* argv) {
   } catch (const CLI::CallForHelp&) {
     arguments.text = app.help();
     return arguments;
+  } catch (const CLI::ExtrasError&) {
+    return base::Invalid("not expected here: {}; see cri-guard --help",
+                         fmt::join(app.remaining(true), " "));
   } catch (const CLI::ParseError& error) {
     return base::Invalid("{}; see cri-guard --help", error.what());
   }

@@ -1,5 +1,6 @@
 #include "guard/cli/bindings.h"
 
+#include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -77,6 +78,45 @@ Binding Cap(Field<std::optional<std::uint64_t>> field) {
   };
   return Bind(Type::kNumber, "N", field, parse,
               [](Value value) { return value ? std::to_string(*value) : "-1"; });
+}
+
+Binding Threshold(Field<std::optional<std::uint64_t>> field) {
+  using Value = std::optional<std::uint64_t>;
+  const auto parse = [](std::string_view text) -> absl::StatusOr<Value> {
+    if (base::Lower(text) == "auto") return Value();
+    const std::int64_t value = base::ParseInteger(text).value_or(-1);
+    if (value >= 0) return Value(value);
+    return base::Invalid(
+        "'{}' is neither a count nor auto; to turn it off, use --terminated-pods=off", text);
+  };
+  return Bind(Type::kNumber, "N|auto", field, parse,
+              [](Value value) { return value ? std::to_string(*value) : "auto"; });
+}
+
+Binding Rate(Field<std::uint32_t> field) {
+  const auto parse = [](std::string_view text) -> absl::StatusOr<std::uint32_t> {
+    const std::int64_t value = base::ParseInteger(text).value_or(0);
+    if (value >= 1 && value <= 1000) return static_cast<std::uint32_t>(value);
+    return base::Invalid("'{}' is not a whole number from 1 to 1000", text);
+  };
+  return Bind(Type::kNumber, "N", field, parse,
+              [](std::uint32_t value) { return std::to_string(value); });
+}
+
+Binding Names(Field<std::vector<std::string>> field) {
+  using Value = std::vector<std::string>;
+  const auto parse = [](std::string_view text) -> absl::StatusOr<Value> {
+    const Value names = absl::StrSplit(base::Lower(text), absl::ByAnyChar(", "), absl::SkipEmpty());
+    for (const std::string& name : names) {
+      // A pattern such as kube-* would protect nothing, without a word.
+      if (name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos) {
+        return base::Invalid("'{}' is not a namespace's name", name);
+      }
+    }
+    return names;
+  };
+  return Bind(Type::kList, "NAME,...", field, parse,
+              [](const Value& names) { return fmt::format("{}", fmt::join(names, ",")); });
 }
 
 Binding ChoiceOf(std::vector<std::string_view> words,

@@ -15,7 +15,9 @@ Result CheckConfig(const Invocation& invocation) {
   for (const Option& option : Options()) {
     if (!option.key) continue;
     const std::string text = option.binding.get(settings);
-    const bool is_text = option.binding.type == Binding::Type::kText;
+    const bool is_text = option.binding.type == Binding::Type::kText ||
+                         option.binding.type == Binding::Type::kList ||
+                         !report::Document::accept(text);
     document[std::string(option.name)] =
         is_text ? report::Document(text) : report::Document::parse(text);
   }

@@ -28,6 +28,7 @@ using Result = absl::StatusOr<Exit>;
 Result Inspect(const Invocation& invocation);
 Result InspectContainers(const Invocation& invocation);
 Result InspectPods(const Invocation& invocation);
+Result InspectTerminated(const Invocation& invocation);
 Result Prune(const Invocation& invocation);
 Result Run(const Invocation& invocation);
 Result CheckConfig(const Invocation& invocation);

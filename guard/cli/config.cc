@@ -1,5 +1,10 @@
 #include "guard/cli/config.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
+
+#include <algorithm>
+
 #include "base/file.h"
 #include "base/text.h"
 #include "base/yaml.h"
@@ -10,7 +15,23 @@ namespace {
 // Where each option got its value, as the start of an error message.
 using Origins = std::map<std::string_view, std::string>;
 
-absl::StatusOr<std::string> TextOf(const base::Yaml& value) {
+std::string ShellWord(const std::string& text) {
+  const auto plain = [](char c) {
+    return absl::ascii_isalnum(c) || std::string_view("/:._-%").find(c) != std::string_view::npos;
+  };
+  if (std::ranges::all_of(text, plain)) return text;
+  return "'" + absl::StrReplaceAll(text, {{"'", "'\\''"}}) + "'";
+}
+
+absl::StatusOr<std::string> TextOf(const base::Yaml& value, const Binding& binding) {
+  if (value.sequence() && binding.type == Binding::Type::kList) {
+    std::string joined;
+    for (const base::Yaml::Pointer& item : value.items) {
+      if (!item->scalar()) return base::Invalid("expected a list of names");
+      joined += item->text + ",";
+    }
+    return joined;
+  }
   if (value.scalar()) return value.text;
   if (value.null()) return base::Invalid("it has no value; give one, or remove the line");
   return base::Invalid("expected a single value");
@@ -33,7 +54,7 @@ absl::Status ApplyFile(Settings& settings, Origins& origins) {
     if (!origins.emplace(option->name, origin).second) {
       return base::Invalid("{}: the key appears twice", origin);
     }
-    const absl::StatusOr<std::string> text = TextOf(*file->items[i]);
+    const absl::StatusOr<std::string> text = TextOf(*file->items[i], option->binding);
     RETURN_IF_ERROR(
         base::Within(origin, text.ok() ? option->binding.set(settings, *text) : text.status()));
   }
@@ -73,6 +94,9 @@ absl::StatusOr<Settings> LoadSettings(Command command, const Flags& flags) {
       return base::Invalid("{} does not apply to this command", origin);
     }
     RETURN_IF_ERROR(base::Within(origin, option.binding.set(settings, value)));
+    if ((option.commands & kInspect) != 0 && name != "output") {
+      settings.repeated_flags += fmt::format(" --{}={}", name, ShellWord(value));
+    }
   }
   RETURN_IF_ERROR(CheckTogether(settings, origins));
   return settings;

@@ -5,6 +5,7 @@
 #include "guard/report/item_lists.h"
 #include "guard/report/notices.h"
 #include "guard/report/summary.h"
+#include "guard/report/terminated_report.h"
 #include "guard/wiring/station.h"
 
 namespace guard::cli {
@@ -12,10 +13,17 @@ namespace {
 
 using Printer = void (*)(const Observation&, const Plan&, const Settings&);
 
-Result Show(const Settings& settings, Printer print) {
+Result Show(Settings settings, Printer print, bool needs_api = false) {
+  // What a plain prune would do, whatever the file allows the daemon.
+  settings.policy.evict = false;
   ASSIGN_OR_RETURN(const OneShot once, ConnectOnce(settings));
   ASSIGN_OR_RETURN(const Observation observation, once.station->observer.Observe());
   const Plan plan = MakePlan(observation, settings.policy);
+  if (needs_api && !plan.terminated) {
+    const std::string& doubt = plan.verdicts.api_doubt;
+    return base::Invalid("cannot count terminated pods: {}",
+                         doubt.empty() ? "the Node states no pod capacity" : doubt);
+  }
   report::WarnOfGaps(observation, plan);
   print(observation, plan, settings);
   return ExitFor(plan.level);
@@ -39,6 +47,16 @@ Result Inspect(const Invocation& invocation) {
 Result InspectContainers(const Invocation& invocation) {
   return ShowList(invocation.settings, {"created", "running", "exited", "unknown"},
                   "created, running, exited, unknown", report::PrintContainers);
+}
+
+Result InspectTerminated(const Invocation& invocation) {
+  if (!invocation.settings.listing.state.empty())
+    return base::Invalid("--state does not apply to this command");
+  const Printer print = [](const Observation& observation, const Plan& plan,
+                           const Settings& settings) {
+    report::PrintSurplus(*plan.terminated, observation.machine.now, settings);
+  };
+  return Show(invocation.settings, print, /*needs_api=*/true);
 }
 
 Result InspectPods(const Invocation& invocation) {

@@ -23,9 +23,9 @@ enum Command : std::uint8_t {
   kAudit = 32,
 };
 
-// Reads and writes one field of the settings.
+// Reads and writes one field of the settings. A list's text is its items, joined by commas.
 struct Binding {
-  enum class Type : std::uint8_t { kText, kNumber, kSwitch };
+  enum class Type : std::uint8_t { kText, kNumber, kSwitch, kList };
 
   Type type;
   std::string value_name;

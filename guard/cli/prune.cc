@@ -1,42 +1,72 @@
+#include <algorithm>
 #include <optional>
 
+#include "base/threads.h"
 #include "guard/cli/commands.h"
 #include "guard/cycle.h"
 #include "guard/report/notices.h"
 #include "guard/report/prune_report.h"
 #include "guard/report/terminal.h"
-#include "guard/wiring/station.h"
+#include "guard/wiring/armoury.h"
 
 namespace guard::cli {
+namespace {
+
+constexpr std::chrono::minutes kLongestVigil{3};
+constexpr std::chrono::seconds kVigilInterval{2};
+
+Journal::Listeners LogAround(report::Progress& progress) {
+  return {.on_removed =
+              [&](const Removal& removal) {
+                progress.Clear();
+                report::LogRemoval(removal);
+              },
+          .on_failure =
+              [&](const Failure& failure) {
+                progress.Clear();
+                report::LogFailure(failure);
+              },
+          .on_progress = [&](std::size_t done, std::size_t total) { progress.Show(done, total); }};
+}
+
+bool Lingers(const CycleResult& result, const ApiView& api) {
+  return std::ranges::any_of(result.removed, [&](const Removal& removal) {
+    const bool evicted = removal.kind == Kind::kPod && removal.reason == kEvicted;
+    return evicted && (!api.fresh || api.pods->contains(removal.id));
+  });
+}
+
+// A kubelet that regains its sight may start evicted pods once more, and be blinded again. Once
+// they have left the API, it has finished with them.
+void KeepVigil(Cycle& cycle, PodSource& pods, report::Progress& progress, CycleResult& result) {
+  const auto deadline = base::Steady::now() + kLongestVigil;
+  for (bool lingers = Lingers(result, {}); lingers;) {
+    if (base::Steady::now() > deadline) {
+      progress.Clear();
+      return base::Log(base::Severity::kWarning,
+                       "some evicted pods are still in the API; run cri-guard inspect again later");
+    }
+    progress.Say("waiting for the evicted pods to leave the API");
+    base::Sleep(kVigilInterval, {});
+    const ApiView api = pods.Refresh();
+    if (absl::StatusOr<CycleResult> next = cycle.Run(); next.ok()) Extend(result, *std::move(next));
+    lingers = Lingers(result, api);
+  }
+}
+
+}  // namespace
 
 Result Prune(const Invocation& invocation) {
   const Settings& settings = invocation.settings;
   ASSIGN_OR_RETURN(const OneShot once, ConnectOnce(settings));
-  Station& station = *once.station;
-
   report::Progress progress;
-  std::optional<cri::RemoverClient> remover;
-  std::optional<Executor> executor;
-  if (!settings.dry_run) {
-    executor.emplace(
-        station.runtime, remover.emplace(station.connection),
-        Executor::Options{.on_removed =
-                              [&](const Removal& removal) {
-                                progress.Clear();
-                                report::LogRemoval(removal);
-                              },
-                          .on_failure =
-                              [&](const Failure& failure) {
-                                progress.Clear();
-                                report::LogFailure(failure);
-                              },
-                          .on_progress = std::bind_front(&report::Progress::Show, &progress)});
-  }
+  std::optional<Armoury> armoury;
+  if (!settings.dry_run) armoury.emplace(*once.station, once.api, LogAround(progress));
+  Cycle cycle(once.station->observer, armoury ? armoury->means() : nullptr, settings.policy);
 
   progress.Say("reading the node");
   bool first = true;
-  Cycle cycle(station.observer, executor ? &*executor : nullptr, settings.policy);
-  const absl::StatusOr<CycleResult> result =
+  absl::StatusOr<CycleResult> result =
       cycle.Run([&](const Observation& observation, const Plan& plan) {
         progress.Clear();
         if (!std::exchange(first, false)) return;
@@ -46,10 +76,14 @@ Result Prune(const Invocation& invocation) {
                     "--assume-finished is ignored: the API says which pods are finished");
         }
       });
+  if (result.ok() && armoury) {
+    KeepVigil(cycle, *once.pods, progress, *result);
+    cycle.Collect(base::Steady::time_point::max(), *result);
+  }
   progress.Clear();
   RETURN_IF_ERROR(result.status());
 
-  report::PrintPrune(*result, settings.output);
+  report::PrintPrune(*result, settings);
   if (!result->after_measured) return absl::UnavailableError(result->failures.back().message);
   if (result->removed.empty() && !result->failures.empty()) return Exit::kFailed;
   return ExitFor(result->level());

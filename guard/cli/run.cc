@@ -5,9 +5,7 @@
 namespace guard::cli {
 
 Result Run(const Invocation& invocation) {
-  RETURN_IF_ERROR(
-      RunDaemon(invocation.settings, [&] { return LoadSettings(kRun, invocation.flags); }));
-  return Exit::kWell;
+  return RunDaemon(invocation.settings, [&] { return LoadSettings(kRun, invocation.flags); });
 }
 
 }  // namespace guard::cli

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <chrono>
 #include <cstdint>
@@ -25,8 +26,16 @@ struct ApiPod {
   Phase phase = Phase::kUnknown;
   base::Time created_at;
   std::optional<base::Time> finished_at;
+  std::string cause{};  // Of a finished pod: Completed, Error, Evicted, OutOfcpu and so on.
+  std::chrono::seconds grace{30};
   bool restarts_always = false;
   bool keep = false;
+  bool deleting = false;
+  bool mirror = false;
+  bool of_job = false;
+  bool critical = false;
+
+  [[nodiscard]] base::Time age_start() const { return finished_at.value_or(created_at); }
 
   [[nodiscard]] bool finished() const {
     return phase == Phase::kSucceeded || phase == Phase::kFailed;
@@ -43,12 +52,21 @@ struct TextHash {
 template <typename Key, typename Value>
 using TextMap = absl::flat_hash_map<Key, Value, TextHash, std::equal_to<>>;
 
+template <typename Key>
+using TextSet = absl::flat_hash_set<Key, TextHash, std::equal_to<>>;
+
 using ApiPods = TextMap<std::string, ApiPod>;  // By UID.
 
 struct ApiNode {
   std::string name;
   std::string boot_id;
   std::optional<std::uint64_t> pod_capacity;
+};
+
+struct Machine {
+  std::string boot_id;
+  base::Time booted_at;
+  base::Time now;
 };
 
 struct ApiView {
@@ -60,12 +78,22 @@ struct ApiView {
   bool turned_off = false;
   ApiNode node{};
   std::shared_ptr<const ApiPods> pods = std::make_shared<const ApiPods>();
-};
+  // UIDs that an earlier fresh list lacked while the runtime had them. A UID never comes back.
+  std::shared_ptr<const TextSet<std::string>> gone{};
 
-struct Machine {
-  std::string boot_id;
-  base::Time booted_at;
-  base::Time now;
+  // For a pod that is not in `pods`: whether that proves it gone.
+  [[nodiscard]] bool Lacks(std::string_view uid) const {
+    return fresh || (gone && gone->contains(uid));
+  }
+
+  // Why this cannot be taken for the machine's own node; empty if it can.
+  [[nodiscard]] std::string Doubt(const Machine& machine) const {
+    if (!problem.empty() || (!node.boot_id.empty() && node.boot_id == machine.boot_id))
+      return problem;
+    return "node " + node.name + " has boot id '" + node.boot_id +
+           "' in the API, but this machine's is '" + machine.boot_id +
+           "'; check --node-name and --kubeconfig";
+  }
 };
 
 struct Observation {

@@ -1,6 +1,7 @@
 #include "guard/core/outcome.h"
 
 #include <array>
+#include <iterator>
 
 #include "base/text.h"
 #include "guard/core/tally.h"
@@ -35,6 +36,39 @@ Removal RemovalOf(const cri::Sandbox& sandbox, std::string_view reason) {
   return Describe(Kind::kSandbox, sandbox, reason);
 }
 
+Removal EvictionOf(const Plan& plan, Index pod) {
+  const Pod& evicted = plan.facts.pods[pod];
+  return {.kind = Kind::kPod,
+          .id = std::string(evicted.uid),
+          .pod_namespace = std::string(plan.facts.namespaces[evicted.pod_namespace].name),
+          .pod = std::string(evicted.name),
+          .reason = kEvicted};
+}
+
+Removal DeletionOf(const ApiPod& pod) {
+  return {.kind = Kind::kPod,
+          .id = pod.uid,
+          .pod_namespace = pod.pod_namespace,
+          .pod = pod.name,
+          .reason = kTerminated};
+}
+
+Failure FailureOf(std::string_view operation, const Removal& item, std::string_view why) {
+  return {operation, fmt::format("cannot {} {} {} of {}/{}: {}", operation, Name(item.kind),
+                                 item.id, item.pod_namespace, item.pod, why)};
+}
+
+void Extend(CycleResult& result, CycleResult later) {
+  const auto prepend = [](auto& earlier, auto& rest) {
+    rest.insert(rest.begin(), std::make_move_iterator(earlier.begin()),
+                std::make_move_iterator(earlier.end()));
+  };
+  prepend(result.removed, later.removed);
+  prepend(result.failures, later.failures);
+  later.before = result.before;
+  result = std::move(later);
+}
+
 std::vector<Removal> PlannedRemovals(const Observation& observation, const Plan& plan) {
   std::vector<Removal> removals;
   const auto add_container = [&](Index i) {
@@ -50,12 +84,25 @@ std::vector<Removal> PlannedRemovals(const Observation& observation, const Plan&
     removals.push_back(RemovalOf(observation.runtime.sandboxes.items[step.item],
                                  Name(plan.verdicts.sandboxes[step.item].reason)));
   }
+  const auto add_evicted = [&](ListKind list, const auto& items, std::span<const Index> held) {
+    for (const Index i : held) {
+      if (!plan.planned[list][i]) removals.push_back(RemovalOf(items[i], kEvicted));
+    }
+  };
+  for (const Index pod : plan.evictions) {
+    removals.push_back(EvictionOf(plan, pod));
+    add_evicted(ListKind::kContainers, observation.runtime.containers.items,
+                plan.facts.containers_of_pod[pod]);
+    add_evicted(ListKind::kSandboxes, observation.runtime.sandboxes.items,
+                plan.facts.sandboxes_of_pod[pod]);
+  }
+  for (const ApiPod* pod : plan.deletions) removals.push_back(DeletionOf(*pod));
   return removals;
 }
 
 std::string HeldBack(const Observation& observation, const Plan& plan) {
   const Tally held = ByReason(observation, plan)[Name(Reason::kUnverified)];
-  if (held.items == 0) return "";
+  if (held.items == 0 || (plan.level == Level::kOk && plan.verdicts.api_doubt.empty())) return "";
   std::string why = plan.verdicts.api_doubt;
   if (!observation.complete()) why = "a list could be read only in part";
   if (why.empty()) why = "the API cannot vouch for static pods, or has yet to confirm a deletion";

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "guard/core/eviction.h"
 #include "guard/core/fair_order.h"
 
 namespace guard {
@@ -28,9 +29,9 @@ class Planner {
     const auto sandbox_steps = static_cast<std::ptrdiff_t>(plan_.steps.size());
     Relieve(ListKind::kContainers);
     ApplyCaps();
-    // Sandboxes are slow to remove, and must not keep a blind kubelet waiting.
-    if (observation_.runtime.sandboxes.bytes <= plan_.marks.limit &&
-        observation_.runtime.containers.bytes > plan_.marks.limit) {
+    // Sandboxes are slow to remove, and must not keep a fuller container list waiting.
+    if (observation_.runtime.containers.bytes > observation_.runtime.sandboxes.bytes &&
+        !policy_.all) {
       std::rotate(plan_.steps.begin(), plan_.steps.begin() + sandbox_steps, plan_.steps.end());
     }
   }
@@ -61,7 +62,9 @@ class Planner {
 
   [[nodiscard]] bool Eligible(Step step) const {
     const Reason reason = ReasonOf(step);
-    if (!Removable(reason) && !(reason == Reason::kUnconfirmed && carryover_.can_confirm)) {
+    const bool holds_place =
+        reason == Reason::kUnconfirmed && (carryover_.can_confirm || plan_.level != Level::kOver);
+    if (!Removable(reason) && !holds_place) {
       return false;
     }
     if (taken_[step.list][step.item]) return false;
@@ -146,7 +149,7 @@ class Planner {
     if (confirmed) {
       plan_.steps.push_back(step);
     } else {
-      plan_.wants_fresh_list = true;
+      plan_.wants_fresh_list = carryover_.can_confirm;
     }
     if (step.list == ListKind::kContainers) {
       Deduct(step, containers_[step.item].bytes, confirmed);
@@ -192,6 +195,38 @@ std::uint64_t Reclaimable(const std::vector<Item>& items, const std::vector<Verd
   return bytes;
 }
 
+void PlanEvictions(const Observation& observation, const Policy& policy, const Carryover& carryover,
+                   Plan& plan) {
+  const Evictions chosen = ChooseEvictions(observation, plan.facts, plan.verdicts, policy);
+  if (chosen.awaits_fresh_list) plan.wants_fresh_list = carryover.can_confirm;
+  const auto deduct = [&](ListKind list, const auto& items, std::span<const Index> held) {
+    for (const Index i : held) {
+      if (plan.planned[list][i]) continue;
+      plan.after[list].bytes -= std::min<std::uint64_t>(plan.after[list].bytes, items[i].bytes);
+      --plan.after[list].items;
+    }
+  };
+  for (const Index pod : chosen.pods) {
+    // No other pod is ended in the place of one that could not be.
+    if (carryover.resting.contains(plan.facts.pods[pod].uid)) continue;
+    plan.evictions.push_back(pod);
+    deduct(ListKind::kContainers, observation.runtime.containers.items,
+           plan.facts.containers_of_pod[pod]);
+    deduct(ListKind::kSandboxes, observation.runtime.sandboxes.items,
+           plan.facts.sandboxes_of_pod[pod]);
+  }
+}
+
+void PlanDeletions(const Observation& observation, const Policy& policy, const Carryover& carryover,
+                   Plan& plan) {
+  if (!plan.verdicts.api_doubt.empty()) return;
+  plan.terminated = FindTerminated(observation, plan.facts, policy);
+  if (!plan.terminated || policy.terminated != TerminatedMode::kDelete) return;
+  for (const auto& [pod, due] : plan.terminated->surplus) {
+    if (due && !carryover.resting.contains(pod->uid)) plan.deletions.push_back(pod);
+  }
+}
+
 }  // namespace
 
 Plan MakePlan(const Observation& observation, const Policy& policy, const Carryover& carryover) {
@@ -209,6 +244,8 @@ Plan MakePlan(const Observation& observation, const Policy& policy, const Carryo
   plan.reclaimable = {Reclaimable(runtime.containers.items, plan.verdicts.containers),
                       Reclaimable(runtime.sandboxes.items, plan.verdicts.sandboxes)};
   Planner(observation, policy, carryover, plan).Run();
+  PlanEvictions(observation, policy, carryover, plan);
+  PlanDeletions(observation, policy, carryover, plan);
   return plan;
 }
 

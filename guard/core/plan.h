@@ -1,13 +1,12 @@
 // What to remove, and in what order. `inspect`, a dry run and the daemon all show this one value.
 #pragma once
 
-#include <absl/container/flat_hash_set.h>
-
 #include <string>
 #include <vector>
 
 #include "guard/core/facts.h"
 #include "guard/core/pressure.h"
+#include "guard/core/terminated.h"
 #include "guard/core/verdict.h"
 
 namespace guard {
@@ -25,9 +24,10 @@ struct Carryover {
   // Lists that were pressed and have not yet reached the low watermark.
   PerList<bool> pressed;
   // Ids that failed to go. Others take their place.
-  absl::flat_hash_set<std::string, TextHash, std::equal_to<>> resting;
-  // A fresh API list can be had. Pods that look gone then hold their place in the order, so that
-  // nobody else pays for them, but get no step until that list confirms them.
+  TextSet<std::string> resting;
+  // A fresh API list can be had now. Pods that look gone get no step until one confirms them, but
+  // hold their place in the order so that nobody else pays for them: unless the kubelet is blind
+  // and no list can be had.
   bool can_confirm = false;
 };
 
@@ -39,7 +39,10 @@ struct Plan {
   Facts facts;
   Verdicts verdicts;
   std::vector<Step> steps;
-  PerList<std::vector<bool>> planned;  // For each item, whether a step takes it.
+  PerList<std::vector<bool>> planned;    // For each item, whether a step takes it.
+  std::vector<Index> evictions;          // Pods. They come after the steps.
+  std::optional<Terminated> terminated;  // Nothing without the API.
+  std::vector<const ApiPod*> deletions;
   PerList<Measure> after;
   Sizes reclaimable;
   bool wants_fresh_list = false;

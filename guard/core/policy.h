@@ -4,10 +4,14 @@
 #include <chrono>
 #include <cstdint>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "base/time.h"
 
 namespace guard {
+
+enum class TerminatedMode : std::uint8_t { kFlag, kDelete, kOff };
 
 struct Policy {
   std::uint32_t high_percent = 70;
@@ -18,6 +22,14 @@ struct Policy {
   bool all = false;
   bool assume_finished = false;
   bool include_previous_boot = false;
+
+  TerminatedMode terminated = TerminatedMode::kFlag;
+  std::optional<std::uint64_t> terminated_threshold;  // By default the node's pod capacity.
+  base::Duration terminated_min_age = std::chrono::minutes(10);
+  std::uint32_t deletions_per_second = 20;
+
+  bool evict = false;
+  std::vector<std::string> protected_namespaces{"kube-system"};
 };
 
 }  // namespace guard

@@ -14,13 +14,7 @@ using cri::SandboxState;
 // With a wrong node name or another cluster's credentials, every pod would look gone.
 std::string ApiDoubt(const Observation& observation, const Facts& facts) {
   const ApiView& api = observation.api;
-  if (!api.problem.empty()) return api.problem;
-  if (api.node.boot_id.empty() || api.node.boot_id != observation.machine.boot_id) {
-    return fmt::format(
-        "node {} has boot id '{}' in the API, but this machine's is '{}'; check --node-name and "
-        "--kubeconfig",
-        api.node.name, api.node.boot_id, observation.machine.boot_id);
-  }
+  if (std::string doubt = api.Doubt(observation.machine); !doubt.empty()) return doubt;
   bool any_running = false;
   for (const Pod& pod : facts.pods) {
     if (!pod.from_api || (!pod.ready && !pod.running)) continue;
@@ -90,7 +84,7 @@ class Court {
     if (trusted) {
       if (live_in_api) return awaits_report ? Reason::kUnreported : Reason::kLive;
       if (pod.api != nullptr) return Reason::kFinished;
-      return observation_.api.fresh ? Reason::kGone : Reason::kUnconfirmed;
+      return observation_.api.Lacks(pod.uid) ? Reason::kGone : Reason::kUnconfirmed;
     }
     // After a reboot every pod looks stopped.
     const bool this_boot = pod.created_at >= observation_.machine.booted_at;

@@ -1,13 +1,16 @@
 #include "guard/daemon/daemon.h"
 
+#include <malloc.h>
 #include <systemd/sd-daemon.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <future>
 
 #include "cri/endpoint.h"
 #include "guard/daemon/loop.h"
 #include "guard/daemon/server.h"
+#include "guard/kube/node_writes.h"
 
 namespace guard {
 namespace {
@@ -31,10 +34,13 @@ class Daemon {
     if (socket.ok()) RETURN_IF_ERROR(state_.claim.Renew(*socket));
     RETURN_IF_ERROR(Listen(settings.metrics_address));
 
+    const bool reloading = loop_.valid();
     StopLoop();
+    if (!settings.node_condition || settings.dry_run || !api) RemoveCondition();
+    settings_ = settings;
     stop_ = stop;
     base::SetLogFormat(settings.log_format);
-    Log(Severity::kInfo, loop_.valid() ? "reloaded" : "started",
+    Log(Severity::kInfo, reloading ? "reloaded" : "started",
         {{"version", CRI_GUARD_VERSION}, {"dry_run", settings.dry_run ? "true" : "false"}});
     loop_ = std::async(std::launch::async, [this, settings, api = std::move(api), stop] {
       return Loop(settings, api, state_, stop).Run();
@@ -53,10 +59,13 @@ class Daemon {
       if (signal == SIGTERM || signal == SIGINT) {
         sd_notify(0, "STOPPING=1");
         Log(Severity::kInfo, "stopping");
-        return absl::OkStatus();
+        StopLoop();
+        RemoveCondition();
+        // The web server would take up to two more seconds to notice, and has nothing to save.
+        std::quick_exit(EXIT_SUCCESS);
       }
     }
-    return loop_.get();
+    return loop_.get().status();
   }
 
  private:
@@ -91,14 +100,36 @@ class Daemon {
 
   void StopLoop() {
     stop_.request_stop();
-    if (loop_.valid()) loop_.wait();
+    if (!loop_.valid()) return;
+    if (std::string node = loop_.get().value_or(""); !node.empty())
+      conditioned_node_ = std::move(node);
+  }
+
+  // A condition that nobody keeps up would mislead. Stopping must not wait for the API, though.
+  void RemoveCondition() {
+    const std::string node = std::exchange(conditioned_node_, "");
+    if (node.empty()) return;
+    const std::stop_source patience;
+    const auto api = ConnectApi(settings_, patience.get_token());
+    auto removed = std::async(std::launch::async, [&] {
+      return api.ok() ? kube::RemoveCondition(**api, node) : api.status();
+    });
+    removed.wait_for(std::chrono::seconds(1));
+    patience.request_stop();
+    if (const absl::Status status = removed.get(); !status.ok()) {
+      Log(Severity::kWarning, "the CRIPressure condition is left on the node: " +
+                                  (absl::IsCancelled(status) ? "the API did not answer in time"
+                                                             : base::Message(status)));
+    }
   }
 
   DaemonState state_;
   std::string address_;
+  Settings settings_;
+  std::string conditioned_node_;
   std::unique_ptr<Server> server_;
   std::stop_source stop_;
-  std::future<absl::Status> loop_;
+  std::future<absl::StatusOr<std::string>> loop_;
 };
 
 }  // namespace
@@ -111,6 +142,8 @@ absl::Status RunDaemon(const Settings& settings,
   for (const int signal : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, signal);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
+  // Left to itself, the allocator raises this after a flood and then keeps what was freed.
+  mallopt(M_TRIM_THRESHOLD, 128 * 1024);
 
   Daemon daemon;
   RETURN_IF_ERROR(daemon.Apply(settings));

@@ -1,7 +1,6 @@
 // The daemon's cycles under one set of settings. A reload starts a new loop.
 #pragma once
 
-#include <map>
 #include <memory>
 #include <optional>
 #include <stop_token>
@@ -10,9 +9,9 @@
 #include "guard/core/trend.h"
 #include "guard/cycle.h"
 #include "guard/daemon/health.h"
+#include "guard/daemon/narrator.h"
 #include "guard/daemon/socket_claim.h"
-#include "guard/report/metrics.h"
-#include "guard/wiring/station.h"
+#include "guard/wiring/armoury.h"
 
 namespace guard {
 
@@ -31,39 +30,31 @@ class Loop {
   Loop& operator=(const Loop&) = delete;
   ~Loop() { stop_.request_stop(); }
 
-  // Until stopped. An error means that another daemon has taken the socket.
-  absl::Status Run();
+  // Until stopped, and then returns the node that carries our condition, if any. An error means
+  // that another daemon has taken the socket.
+  absl::StatusOr<std::string> Run();
 
  private:
-  // The parts that belong to one socket.
-  struct Post {
-    std::string socket;
-    std::unique_ptr<Station> station{};
-    std::unique_ptr<cri::Remover> remover{};
-    std::unique_ptr<Executor> executor{};
-    std::unique_ptr<Cycle> cycle{};
-  };
-
   absl::Status Connect();
-  void Arm();
   absl::StatusOr<CycleResult> RunCycle();
-  void Publish(const Observation& observation, const Plan& plan);
-  void Conclude(const absl::StatusOr<CycleResult>& result, base::Duration elapsed);
-  void ReportApi(const ApiView& api, const std::string& doubt);
+  // Returns when the next cycle is due.
+  base::Steady::time_point Conclude(absl::StatusOr<CycleResult> result, base::Duration elapsed);
   void Beat();
-  // Logs `trouble` when it differs from the last on that topic, and `recovery` when it has ended.
-  void Note(std::string_view topic, const std::string& trouble, std::string_view recovery);
 
   Settings settings_;
   DaemonState& state_;
   std::stop_source stop_;
+  std::shared_ptr<kube::Client> api_;
   std::unique_ptr<PodSource> pods_;
-  Post post_;
+  Narrator narrator_;
   Trend trend_;
-  std::uint64_t limit_bytes_ = 0;
   bool runtime_up_ = false;
-  std::optional<Level> level_;
-  std::map<std::string_view, std::string> troubles_;
+
+  // These belong to one socket.
+  std::string socket_;
+  std::optional<Station> station_;
+  std::optional<Armoury> armoury_;
+  std::optional<Cycle> cycle_;
 };
 
 }  // namespace guard

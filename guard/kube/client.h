@@ -41,6 +41,11 @@ class Client {
   // The same, with the answer read through `visitor`.
   absl::Status Call(Request request, std::string_view permission, JsonVisitor& visitor);
 
+  // The same, where only success matters.
+  absl::Status Send(Request request, std::string_view permission) {
+    return Open(std::move(request), permission).status();
+  }
+
  private:
   absl::StatusOr<Credentials> Authenticate();
 

@@ -25,15 +25,33 @@ void ReadMetadata(std::string_view key, const std::string& value, ApiPod& pod) {
     pod.created_at = base::ParseTime(value).value_or(base::Time());
   else if (key == "annotations/cri-guard/keep")
     pod.keep = value == "true";
+  else if (key == "annotations/kubernetes.io/config.mirror")
+    pod.mirror = true;
+  else if (key == "deletionTimestamp")
+    pod.deleting = true;
+  else if (key == "ownerReferences/kind")
+    pod.of_job = pod.of_job || value == "Job";
 }
 
 void ReadSpec(std::string_view key, const std::string& value, ApiPod& pod) {
-  if (key == "restartPolicy") pod.restarts_always = value == "Always";
+  constexpr std::int64_t kSystemCritical = 2'000'000'000;
+  const auto number = [&] { return base::ParseInteger(value).value_or(0); };
+  if (key == "restartPolicy")
+    pod.restarts_always = value == "Always";
+  else if (key == "priority")
+    pod.critical = number() >= kSystemCritical;
+  else if (key == "terminationGracePeriodSeconds")
+    pod.grace = std::chrono::seconds(std::max<std::int64_t>(number(), 0));
 }
 
 void ReadStatus(std::string_view key, const std::string& value, ApiPod& pod) {
+  constexpr std::size_t kLongestCause = 64;
   if (key == "phase") {
     pod.phase = ParsePhase(value);
+  } else if (key == "reason") {
+    pod.cause = value.substr(0, kLongestCause);
+  } else if (key.ends_with("Statuses/state/terminated/reason")) {
+    if (value == "ContainerStatusUnknown" && pod.cause.empty()) pod.cause = value;
   } else if (key.ends_with("Statuses/state/terminated/finishedAt")) {
     pod.finished_at = std::max(pod.finished_at, base::ParseTime(value));
   }
@@ -67,7 +85,10 @@ void PodFields::Value(std::string_view path, const std::string& value) {
 }
 
 void PodFields::EndObject(std::string_view path) {
-  if (path == pod_path_) sink_(std::exchange(pod_, {}));
+  if (path != pod_path_) return;
+  if (pod_.cause.empty() && pod_.finished())
+    pod_.cause = pod_.phase == Phase::kSucceeded ? "Completed" : "Error";
+  sink_(std::exchange(pod_, {}));
 }
 
 }  // namespace guard::kube

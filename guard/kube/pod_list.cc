@@ -75,6 +75,8 @@ ApiView ListedPods::Current() { return last_ ? *last_ : Refresh(); }
 
 ApiView ListedPods::Refresh() {
   ApiView view = ViewOf(ListPods(*client_));
+  // What an earlier list called live must go on protecting it.
+  if (last_ && !view.fresh) return *last_;
   last_ = view;
   last_->fresh = false;
   return view;

@@ -2,11 +2,56 @@
 
 #include <fmt/core.h>
 
-#include "base/text.h"
-#include "guard/core/outcome.h"
-#include "guard/core/tally.h"
+#include <algorithm>
 
 namespace guard::report {
+namespace {
+
+// For stopped pods that only the API, or the operator, can vouch for.
+void AdviseWithoutApi(const Observation& observation, const Plan& plan,
+                      std::vector<Advice>& advice) {
+  bool this_boot = false;
+  bool previous_boot = false;
+  for (const Pod& pod : plan.facts.pods) {
+    if (!pod.stopped() || !pod.from_api) continue;
+    (pod.created_at < observation.machine.booted_at ? previous_boot : this_boot) = true;
+  }
+  advice.push_back(
+      {"The API cannot vouch for any pod. Mend the access to it (see --kubeconfig and "
+       "--node-name), and look again.",
+       "inspect"});
+  if (this_boot) {
+    advice.push_back(
+        {"If that cannot be done, and you know that every stopped pod is finished (one "
+         "that is not will RUN AGAIN):",
+         "prune --assume-finished"});
+  }
+  if (previous_boot) {
+    advice.push_back(
+        {"Pods from before this boot all look stopped, finished or not. Only if the API "
+         "cannot start, and they may RUN AGAIN:",
+         "prune --assume-finished --include-previous-boot"});
+  }
+}
+
+void AdviseOnWhatIsLeft(const Plan& plan, Level left, std::vector<Advice>& advice) {
+  const bool sandboxes = plan.after.sandboxes.bytes > plan.after.containers.bytes;
+  const std::string list = sandboxes ? "inspect pods" : "inspect containers";
+  if (left == Level::kHigh) {
+    return advice.push_back(
+        {"What is left is not provably dead. Have the owners of the heaviest pods "
+         "shrink or delete them while the kubelet can still see.",
+         list});
+  }
+  advice.push_back(
+      {"What is left is not provably dead, and a blind kubelet does not act on deletions.", list});
+  advice.push_back(
+      {"The last resort ends the heaviest pods. It can RUN WORK TWICE, and bypasses preStop "
+       "hooks and disruption budgets. To see which it would end:",
+       "prune --evict --dry-run"});
+}
+
+}  // namespace
 
 std::vector<Advice> Advise(const Observation& observation, const Plan& plan) {
   std::vector<Advice> advice;
@@ -15,27 +60,19 @@ std::vector<Advice> Advise(const Observation& observation, const Plan& plan) {
     advice.push_back({fmt::format("Remove what is provably dead, which leaves the level {}. "
                                   "'kubectl logs' stops working for what is removed.",
                                   Name(left)),
-                      "cri-guard prune"});
+                      "prune"});
   }
-  if (left == Level::kOk) return advice;
-
-  auto tallies = ByReason(observation, plan);
-  const bool without_api = !plan.verdicts.api_doubt.empty() && observation.complete();
-  if (without_api && tallies[Name(Reason::kUnverified)].items > 0) {
-    advice.push_back({"Stopped pods can go once the API vouches for them: mend the access to it.",
-                      "cri-guard prune --kubeconfig PATH"});
+  if (left != Level::kOk && !plan.verdicts.api_doubt.empty()) {
+    AdviseWithoutApi(observation, plan, advice);
+  } else if (left != Level::kOk) {
+    AdviseOnWhatIsLeft(plan, left, advice);
+  }
+  if (plan.terminated && plan.terminated->over()) {
     advice.push_back(
-        {"If it cannot be mended, and you know that every stopped pod is finished "
-         "(one that is not will run again):",
-         "cri-guard prune --assume-finished"});
-    return advice;
+        {"See the terminated pods that are over the threshold; prune "
+         "--terminated-pods=delete deletes them.",
+         "inspect terminated"});
   }
-  advice.push_back(
-      {"What is left belongs to pods that are not provably dead. Have the owners of "
-       "the heaviest shrink or delete them.",
-       fmt::format("cri-guard inspect {}", plan.after.sandboxes.bytes > plan.after.containers.bytes
-                                               ? "pods"
-                                               : "containers")});
   return advice;
 }
 

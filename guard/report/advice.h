@@ -10,7 +10,7 @@ namespace guard::report {
 
 struct Advice {
   std::string why;
-  std::string command;  // May be empty.
+  std::string command;  // What follows "cri-guard".
 };
 
 std::vector<Advice> Advise(const Observation& observation, const Plan& plan);

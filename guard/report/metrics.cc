@@ -17,8 +17,8 @@ using Labels = std::initializer_list<std::pair<std::string_view, std::string_vie
 constexpr std::size_t kNamespacesShown = 10;
 
 // Every series of a counter exists from the start, or increase() would miss its first step.
-constexpr auto kOperations =
-    std::to_array<std::string_view>({"list", "remove", "api", "reload", "textfile"});
+constexpr auto kOperations = std::to_array<std::string_view>(
+    {"list", "remove", "api", "reload", "textfile", "delete", "evict", "event", "condition"});
 
 auto NoRemovals() {
   std::map<std::pair<Kind, std::string_view>, std::uint64_t> zeros;
@@ -27,6 +27,7 @@ auto NoRemovals() {
       zeros[{kind, Name(reason)}] = 0;
     }
   }
+  zeros[{Kind::kPod, kTerminated}] = zeros[{Kind::kPod, kEvicted}] = 0;
   return zeros;
 }
 
@@ -109,9 +110,10 @@ Metrics::Metrics() : removed_(NoRemovals()) {
   for (const std::string_view operation : kOperations) errors_[operation] = 0;
 }
 
-void Metrics::SetDryRun(bool dry_run) {
+void Metrics::Configure(bool dry_run, bool count_terminated) {
   const std::scoped_lock lock(mutex_);
   dry_run_ = dry_run;
+  count_terminated_ = count_terminated;
 }
 
 void Metrics::SetApiUp(std::optional<bool> up) {
@@ -125,7 +127,14 @@ void Metrics::Measured(const Observation& observation, const Plan& plan) {
   AddStates(families, observation.runtime);
   AddNamespaces(families, observation.runtime, plan.facts);
   const std::scoped_lock lock(mutex_);
+  if (plan.terminated && count_terminated_) {
+    Family(families, "terminated_pods",
+           "Succeeded and Failed pods of this node in the API.")(plan.terminated->pods.size());
+    Family(families, "terminated_pods_threshold",
+           "Terminated pods that this node may have.")(plan.terminated->threshold);
+  }
   measured_ = std::move(families);
+  last_success_ = observation.machine.now;
   runtime_up_ = true;
 }
 
@@ -142,11 +151,6 @@ void Metrics::RuntimeUnreadable() {
   measured_.clear();
   planned_.clear();
   runtime_up_ = false;
-}
-
-void Metrics::Succeeded(base::Time when) {
-  const std::scoped_lock lock(mutex_);
-  last_success_ = when;
 }
 
 void Metrics::CountRemoval(const Removal& removal) {

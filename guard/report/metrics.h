@@ -20,12 +20,12 @@ class Metrics {
  public:
   Metrics();
 
-  void SetDryRun(bool dry_run);
+  void Configure(bool dry_run, bool count_terminated);
   void SetApiUp(std::optional<bool> up);
   void Measured(const Observation& observation, const Plan& plan);
   void Planned(const Observation& observation, const Plan& plan);
   void RuntimeUnreadable();
-  void Succeeded(base::Time when);
+
   void CountRemoval(const Removal& removal);
   void CountError(std::string_view operation);
 
@@ -37,6 +37,7 @@ class Metrics {
 
   mutable std::mutex mutex_;
   bool dry_run_ = false;
+  bool count_terminated_ = true;
   std::optional<bool> runtime_up_;
   std::optional<bool> api_up_;
   std::optional<base::Time> last_success_;

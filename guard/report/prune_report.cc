@@ -17,12 +17,16 @@ Document Describe(const CycleResult& result) {
                     {"before", report::Describe(result.before)},
                     {"after", nullptr},
                     {"heldBack", nullptr},
+                    {"terminatedPods", nullptr},
                     {"errors", Document::array()},
                     {"removed", Document::array()}};
   if (result.after_measured) {
     document["level"] = Name(result.level());
     document["after"] = report::Describe(result.after);
   }
+  if (result.terminated)
+    document["terminatedPods"] = {{"count", result.terminated->count},
+                                  {"threshold", result.terminated->threshold}};
   if (!result.held_back.empty()) document["heldBack"] = result.held_back;
   for (const Failure& failure : result.failures) document["errors"].push_back(failure.message);
   Document& removed = document["removed"];
@@ -49,12 +53,17 @@ void PrintRemovals(const CycleResult& result) {
   for (const auto& [group, tally] : groups) {
     const auto& [pod_namespace, kind, reason] = group;
     table.Add({pod_namespace, Name(kind), reason, std::to_string(tally.items),
-               base::HumanSize(tally.bytes)});
+               kind == Kind::kPod ? "" : base::HumanSize(tally.bytes)});
   }
   table.Print("  ");
+  for (const Removal& each : result.removed) {
+    if (each.kind != Kind::kPod || each.reason != kEvicted) continue;
+    Write(fmt::format("  {} {}\n", Paint(Style::kBad, result.dry_run ? "would evict" : "evicted"),
+                      base::Printable(each.pod_namespace + "/" + each.pod)));
+  }
 }
 
-void PrintLists(const CycleResult& result) {
+void PrintLists(const CycleResult& result, const Settings& settings) {
   Write("\n");
   for (const ListKind list : kLists) {
     const std::uint64_t before = result.before[list].bytes;
@@ -70,17 +79,22 @@ void PrintLists(const CycleResult& result) {
     Write(fmt::format("{}: see the log above.\n", base::Count(result.failures.size(), "error")));
   }
   if (level != Level::kOk) {
-    Write(fmt::format("For what is left, and what to do: {}\n",
-                      Paint(Style::kBold, "cri-guard inspect")));
+    Write(fmt::format("For what is left, and what to do: {}\n", Suggest("inspect", settings)));
   }
 }
 
 }  // namespace
 
-void PrintPrune(const CycleResult& result, Output output) {
-  if (output != Output::kTable) return Print(Describe(result), output);
+void PrintPrune(const CycleResult& result, const Settings& settings) {
+  if (settings.output != Output::kTable) return Print(Describe(result), settings.output);
   PrintRemovals(result);
-  if (result.after_measured) PrintLists(result);
+  if (result.after_measured) PrintLists(result, settings);
+  if (result.terminated && result.terminated->count > result.terminated->threshold &&
+      settings.policy.terminated != TerminatedMode::kOff) {
+    Write(fmt::format("{} terminated pods are over this node's threshold of {}: {}\n",
+                      result.terminated->count, result.terminated->threshold,
+                      Suggest("inspect terminated", settings)));
+  }
 }
 
 }  // namespace guard::report

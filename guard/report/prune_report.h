@@ -6,6 +6,6 @@
 
 namespace guard::report {
 
-void PrintPrune(const CycleResult& result, Output output);
+void PrintPrune(const CycleResult& result, const Settings& settings);
 
 }  // namespace guard::report

@@ -9,6 +9,7 @@
 #include "guard/report/advice.h"
 #include "guard/report/document.h"
 #include "guard/report/terminal.h"
+#include "guard/report/terminated_report.h"
 
 namespace guard::report {
 namespace {
@@ -55,6 +56,7 @@ Document Describe(const Observation& observation, const Plan& plan) {
   for (const auto& [reason, tally] : ByReason(observation, plan)) {
     document["reasons"][std::string(reason)] = {{"items", tally.items}, {"bytes", tally.bytes}};
   }
+  if (plan.terminated) document["terminatedPods"] = report::Describe(*plan.terminated);
   if (!plan.verdicts.api_doubt.empty()) document["apiProblem"] = plan.verdicts.api_doubt;
   return document;
 }
@@ -109,11 +111,11 @@ void PrintSummary(const Observation& observation, const Plan& plan, const Settin
   if (settings.output != Output::kTable) return Print(Describe(observation, plan), settings.output);
   PrintLists(observation, plan);
   PrintOwners(observation, plan);
+  if (plan.terminated) PrintTerminatedSummary(*plan.terminated);
   const std::vector<Advice> advice = Advise(observation, plan);
   Write(advice.empty() ? "\nNothing to do.\n" : "\nNext:\n");
   for (const auto& [why, command] : advice) {
-    Write(fmt::format("  {}\n", why));
-    if (!command.empty()) Write(fmt::format("    {}\n", Paint(Style::kBold, command)));
+    Write(fmt::format("  {}\n    {}\n", why, Suggest(command, settings)));
   }
 }
 

@@ -42,6 +42,11 @@ std::string Gauge(std::uint64_t bytes, const Marks& marks) {
                      base::HumanSize(bytes), base::HumanSize(marks.limit));
 }
 
+std::string Suggest(std::string_view command, const Settings& settings) {
+  return Paint(Style::kBold,
+               base::Printable(fmt::format("cri-guard {}{}", command, settings.repeated_flags)));
+}
+
 std::string_view NamespaceName(std::string_view name) { return name.empty() ? "(none)" : name; }
 
 Table::Table(std::initializer_list<std::string_view> headings) : widths_(headings.size()) {

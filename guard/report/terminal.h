@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "guard/core/pressure.h"
+#include "guard/settings.h"
 
 namespace guard::report {
 
@@ -23,6 +24,9 @@ std::string Paint(Style style, std::string_view text);
 
 // "[#########...........]  45%   7.2 MiB of 16.0 MiB"
 std::string Gauge(std::uint64_t bytes, const Marks& marks);
+
+// A command line to paste, aimed at the node that this one was.
+std::string Suggest(std::string_view command, const Settings& settings);
 
 // For items that name no namespace.
 std::string_view NamespaceName(std::string_view name);

@@ -25,9 +25,10 @@ class Cycles : public ::testing::Test, public Scene, public PodSource {
   CycleResult Prune(const std::function<void()>& change = [] {}) {
     runtime = std::make_unique<MemoryRuntime>(seen.runtime);
     Observer observer(*runtime, *this, {seen.limit_bytes, 1U << 27, [&] { return seen.machine; }});
-    Executor executor(*runtime, *runtime, {.width = 1});
+    Journal journal;
+    const Means means{*runtime, *runtime, nullptr, journal, {}, 1};
     bool first = true;
-    return *Cycle(observer, &executor, policy).Run([&](const auto&, const auto&) {
+    return *Cycle(observer, &means, policy).Run([&](const auto&, const auto&) {
       if (std::exchange(first, false)) change();
     });
   }
@@ -86,6 +87,18 @@ TEST_F(Cycles, OthersGoInPlaceOfOneThatFails) {
   });
   EXPECT_EQ(result.failures.size(), 1U);
   EXPECT_EQ(result.after.containers.bytes, 5000U);
+}
+
+TEST_F(Cycles, ASandboxThatCannotBeStoppedKeepsItsContainers) {
+  std::swap(sandbox_bytes, container_bytes);
+  Flood();
+  const CycleResult result = Prune([&] {
+    runtime->before = [](std::string_view call, std::string_view) {
+      return call == "StopSandbox" ? absl::DeadlineExceededError("hangs") : absl::OkStatus();
+    };
+  });
+  EXPECT_EQ(result.failures.size(), 7U);
+  EXPECT_EQ(runtime->containers.size(), 7U);
 }
 
 TEST_F(Cycles, ARuntimeThatGoesAwayEndsTheCycleAtOnce) {

@@ -62,13 +62,17 @@ TEST_F(Plans, TheNextTakesThePlaceOfOneThatRests) {
   EXPECT_EQ(Planned({.resting = {"p0/main/0"}}), (Ids{"p1/main/0", "p2/main/0"}));
 }
 
-TEST_F(Plans, APodThatLooksGoneHoldsItsPlaceOnlyWhileItCanBeConfirmed) {
+TEST_F(Plans, APodThatLooksGoneHoldsItsPlaceUnlessTheKubeletIsBlind) {
   Stopped("gone");
   FinishedPods("p", 6);
   seen.api.fresh = false;
   EXPECT_EQ(Planned({.can_confirm = true}), Ids{"p0/main/0"});
   EXPECT_TRUE(MakePlan(seen, policy, {.can_confirm = true}).wants_fresh_list);
-  EXPECT_EQ(Planned(), (Ids{"p0/main/0", "p1/main/0"}));
+  EXPECT_EQ(Planned(), Ids{"p0/main/0"});
+  seen.limit_bytes = 6000;
+  EXPECT_EQ(Planned(), (Ids{"p0/main/0", "p1/main/0", "p2/main/0", "p3/main/0"}));
+  seen.api.gone = std::make_shared<TextSet<std::string>>(TextSet<std::string>{"gone"});
+  EXPECT_EQ(Planned().front(), "gone/main/0");
 }
 
 TEST_F(Plans, CapsActAtAnyLevelButSpareTheYoungAndTheLatestExit) {

@@ -1,0 +1,23 @@
+// The last resort: which live pods to end, when nothing else can make a list fit.
+#pragma once
+
+#include <vector>
+
+#include "guard/core/facts.h"
+#include "guard/core/verdict.h"
+
+namespace guard {
+
+// A pod that holds no more of a list than this is never ended. A node's worth of them fits easily.
+inline constexpr std::uint64_t kLightPodBytes = std::uint64_t{32} << 10;
+
+struct Evictions {
+  std::vector<Index> pods;
+  // Pods that look deleted decide the matter, and only a fresh list can confirm them.
+  bool awaits_fresh_list = false;
+};
+
+Evictions ChooseEvictions(const Observation& observation, const Facts& facts,
+                          const Verdicts& verdicts, const Policy& policy);
+
+}  // namespace guard

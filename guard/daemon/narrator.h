@@ -1,0 +1,52 @@
+// Tells the world what the loop sees and does: in the log, the metrics and the API. It speaks when
+// something changes, so an idle cycle is silent.
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "guard/daemon/announcer.h"
+#include "guard/report/metrics.h"
+#include "guard/settings.h"
+
+namespace guard {
+
+class Narrator {
+ public:
+  // Without a client, or in a dry run, nothing is written to the API.
+  Narrator(Settings settings, report::Metrics& metrics, std::shared_ptr<kube::Client> api,
+           const std::stop_token& stop);
+
+  void Saw(const Observation& observation, const Plan& plan);
+  void Removed(const Removal& removal);
+  void Failed(const Failure& failure);
+  void CycleEnded(const CycleResult& result);
+  void PodsDeleted(std::size_t count);
+  void RuntimeUnreadable(const std::string& why, const ApiView& api);
+
+  // Where a clean stop has a condition to remove; empty if nowhere.
+  std::string conditioned_node() { return announcer_ ? announcer_->conditioned_node() : ""; }
+
+ private:
+  void ReportApi(const ApiView& api, const std::string& doubt);
+  void ReportLevel(const Observation& observation, const Plan& plan);
+  void ReportTerminated(const Plan& plan);
+  void SetCondition(kube::Condition condition);
+  void Happened(std::string_view reason, bool warning, std::string message);
+  void WriteTextfile();
+  // Logs `trouble` when it differs from the last on that topic, and `recovery` when it has ended.
+  // True if it logged the trouble.
+  bool Note(std::string_view topic, const std::string& trouble, std::string_view recovery = "",
+            base::Severity severity = base::Severity::kWarning);
+
+  Settings settings_;
+  report::Metrics& metrics_;
+  std::optional<Level> level_;
+  std::mutex troubles_mutex_;
+  std::map<std::string_view, std::string> troubles_;
+  std::optional<Announcer> announcer_;
+};
+
+}  // namespace guard

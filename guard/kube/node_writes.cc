@@ -1,0 +1,78 @@
+#include "guard/kube/node_writes.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+
+namespace guard::kube {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr std::string_view kEvents = "/api/v1/namespaces/default/events";
+
+std::string Text(const Json& body) {
+  return body.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+// A strategic merge leaves the kubelet's conditions as they are.
+absl::Status Patch(Client& client, std::string path, const Json& body,
+                   std::string_view permission) {
+  return client.Send({.method = "PATCH",
+                      .path = std::move(path),
+                      .body = Text(body),
+                      .content_type = "application/strategic-merge-patch+json"},
+                     permission);
+}
+
+absl::Status PatchCondition(Client& client, const std::string& node, Json condition) {
+  condition["type"] = "CRIPressure";
+  return Patch(client, fmt::format("/api/v1/nodes/{}/status", UrlEscape(node)),
+               {{"status", {{"conditions", Json::array({condition})}}}}, "patch nodes/status");
+}
+
+}  // namespace
+
+absl::Status SetCondition(Client& client, const std::string& node, const Condition& condition,
+                          base::Time now) {
+  return PatchCondition(client, node,
+                        {{"status", condition.status},
+                         {"reason", condition.reason},
+                         {"message", condition.message},
+                         {"lastHeartbeatTime", base::FormatTime(now)},
+                         {"lastTransitionTime", base::FormatTime(condition.since)}});
+}
+
+absl::Status RemoveCondition(Client& client, const std::string& node) {
+  return PatchCondition(client, node, {{"$patch", "delete"}});
+}
+
+absl::Status PostEvent(Client& client, const std::string& node, Event& event) {
+  Json body{{"message", event.message},
+            {"count", event.count},
+            {"lastTimestamp", base::FormatTime(event.last)}};
+  if (!event.name.empty()) {
+    absl::Status status =
+        Patch(client, fmt::format("{}/{}", kEvents, event.name), body, "patch events");
+    if (!absl::IsNotFound(status)) return status;
+  }
+  const std::string name =
+      fmt::format("cri-guard.{}.{:x}", base::Lower(event.reason),
+                  std::hash<std::string>()(node) ^
+                      static_cast<std::size_t>(event.last.time_since_epoch().count()));
+  body.update({{"apiVersion", "v1"},
+               {"kind", "Event"},
+               {"metadata", {{"name", name}}},
+               // The kubelet too gives the name as the UID, and kubectl describe looks for that.
+               {"involvedObject", {{"kind", "Node"}, {"name", node}, {"uid", node}}},
+               {"source", {{"component", "cri-guard"}, {"host", node}}},
+               {"type", event.warning ? "Warning" : "Normal"},
+               {"reason", event.reason},
+               {"firstTimestamp", base::FormatTime(event.first)}});
+  RETURN_IF_ERROR(client.Send({.method = "POST", .path = std::string(kEvents), .body = Text(body)},
+                              "create events"));
+  event.name = name;
+  return absl::OkStatus();
+}
+
+}  // namespace guard::kube

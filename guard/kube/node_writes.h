@@ -1,0 +1,37 @@
+// What the daemon writes about its Node: one condition, and Events.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "base/time.h"
+#include "guard/kube/client.h"
+
+namespace guard::kube {
+
+struct Condition {
+  std::string status;  // "True", "False" or "Unknown".
+  std::string reason;
+  std::string message;
+  base::Time since{};
+};
+
+absl::Status SetCondition(Client& client, const std::string& node, const Condition& condition,
+                          base::Time now);
+absl::Status RemoveCondition(Client& client, const std::string& node);
+
+// One Event object, which stands for every happening of its reason.
+struct Event {
+  std::string reason;
+  bool warning = false;
+  std::string message;
+  std::uint64_t count = 0;
+  base::Time first{};
+  base::Time last{};
+  std::string name{};  // Empty until it has been created.
+};
+
+// Updates the object, or creates it if there is none: Events expire.
+absl::Status PostEvent(Client& client, const std::string& node, Event& event);
+
+}  // namespace guard::kube

@@ -1,0 +1,16 @@
+// Terminated pods: their part of the summary, and `inspect terminated`.
+#pragma once
+
+#include "guard/core/plan.h"
+#include "guard/report/document.h"
+#include "guard/settings.h"
+
+namespace guard::report {
+
+Document Describe(const Terminated& terminated);
+void PrintTerminatedSummary(const Terminated& terminated);
+
+// The pods over the threshold, in the order that they would go.
+void PrintSurplus(const Terminated& terminated, base::Time now, const Settings& settings);
+
+}  // namespace guard::report
