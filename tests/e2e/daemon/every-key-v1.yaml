@@ -13,6 +13,13 @@ low-threshold: 60
 maximum-dead-containers: 500
 maximum-dead-containers-per-container: 3
 minimum-container-ttl-duration: 5m
+terminated-pod-gc-threshold: 200
+terminated-pod-min-age: 20m
+terminated-pods: delete
+terminated-pod-delete-rate: 5
+evict: true
+protected-namespace: kube-system,monitoring
+node-condition: false
 dry-run: true
 interval: 30s
 metrics-address: 127.0.0.1:9259

@@ -160,4 +160,6 @@ def test_the_clock_stepping_back(node, eager, crash_loop, tmp_path):
             assert left(node, job.containers) == {job.containers[-1]}
             api.set_phase(pod, "Succeeded")
             wait_until_removed(node, [job.id])
-            assert daemon.metric("errors_total") == 0
+            # New connections to the API do fail, and should: its certificate is not yet valid.
+            for operation in ("list", "remove"):
+                assert daemon.metric("errors_total", operation=operation) == 0

@@ -17,8 +17,9 @@ def test_an_idle_guard_makes_at_most_two_requests_a_minute(runtime, api, quick):
 
     with quick.daemon():
         watch = api.wait_for("watch")
+        api.wait_for("write")  # The Node's condition.
         wait_for_cycles(runtime, 10)
-        assert [kind_of(request) for request in api.requests] == ["node", "list", "watch"]
+        assert sorted(map(kind_of, api.requests)) == ["list", "node", "watch", "write"]
         assert watch.query["fieldSelector"] == f"spec.nodeName={NODE_NAME}"
 
         # So requests come only when a watch ends: how often, and how many?
@@ -26,7 +27,7 @@ def test_an_idle_guard_makes_at_most_two_requests_a_minute(runtime, api, quick):
         api.end_watch()
         api.wait_for("watch", 2)
         wait_for_cycles(runtime, 3)
-        assert len(api.requests[3:]) <= 2 and len(api.seen("list")) == 1
+        assert len(api.requests[4:]) <= 2 and len(api.seen("list")) == 1
 
 
 def test_a_pod_is_kept_until_the_watch_says_that_it_finished(runtime, api, eager):
@@ -81,7 +82,8 @@ def test_429_is_left_alone_for_as_long_as_it_asks(api, quick, kind):
         refused = api.wait_for(kind)
         api.wait_for(kind, 2)
         daemon.wait_for_metric("api_up", 1)
-    assert min(each.at for each in api.requests if each.at > refused.at) - refused.at >= 3
+    assert not [each for each in api.requests
+                if each.method == "GET" and refused.at < each.at < refused.at + 3]
 
 
 @pytest.mark.parametrize("answer", [failure(500), (200, b""), (200, b"<html>")],

@@ -12,6 +12,8 @@ _END = object()
 
 
 def kind_of(request):
+    if request.method != "GET":
+        return "write"
     if request.path != "/api/v1/pods":
         return "node"
     return "watch" if "watch" in request.query else "list"
@@ -28,6 +30,8 @@ class MoodyApi(FakeApi):
         self._newest_watch = None
         self._thawed = threading.Event()
         super().__init__(folder, node)
+        self.routes += [(method, "/api/v1/(?:nodes/.+/status|namespaces/default/events.*)",
+                         lambda _: (200, {})) for method in ("POST", "PATCH")]
 
         class Handler(self._server.RequestHandlerClass):
             def do_GET(self):
@@ -36,6 +40,9 @@ class MoodyApi(FakeApi):
                     dict(part[0] for part in subject).get("organizationName")
                     or self.headers.get("Authorization", "").removeprefix("Bearer "))
                 super().do_GET()
+
+            do_POST = do_PATCH = do_DELETE = do_GET
+
         self._server.RequestHandlerClass = Handler
 
     def close(self):
