@@ -1,0 +1,164 @@
+"""How the guard writes to the API, and what it does when a write is refused."""
+
+import signal
+import time
+from contextlib import closing
+
+import pytest
+
+from harness.guard import removed
+from harness.progress import wait_for_cycles, wait_for_log, wait_until_removed
+from harness.tenants import pods_removed
+from harness.writable_api import WritableApi
+from lab.messages import READY, RUNNING
+from lab.pods import Pod
+from lab.wait import wait_for
+
+
+@pytest.fixture
+def api(tmp_path):
+    with closing(WritableApi(tmp_path / "api")) as fake:
+        yield fake
+
+
+@pytest.fixture
+def deleting(guard):
+    return guard.using(terminated_pods="delete", terminated_pod_gc_threshold=0)
+
+
+def add_terminated(api, count):
+    return [api.add(Pod(f"done-{n:02}"), "Succeeded") for n in range(count)]
+
+
+def add_litter(runtime, api):
+    """A finished pod that takes the container list past a limit of 100,000 bytes."""
+    return runtime.add_stopped_pod(api.add(Pod("litter"), "Succeeded"), pad=110_000)
+
+
+def add_heavy(runtime, api, name, pad):
+    pod = api.add(Pod(name), "Running")
+    runtime.add_container(pod, runtime.add_sandbox(pod, READY), state=RUNNING, pad=pad)
+    return pod
+
+
+@pytest.mark.parametrize("flag, rate", [(None, 20), (8, 8)])
+def test_deletions_keep_to_the_rate(api, deleting, flag, rate):
+    add_terminated(api, rate + 1)
+    start = time.monotonic()
+    deleting.using(terminated_pod_delete_rate=flag).prune()
+    # Only lower bounds: a loaded machine cannot break them.
+    assert api.pods == []
+    assert all(at - start >= n / rate for n, at in enumerate(api.delete_times))
+
+
+@pytest.mark.parametrize("headers, waits", [((), [1, 2]), ([("Retry-After", "2")], [2])])
+def test_a_429_is_waited_out_and_the_same_pod_tried_again(api, deleting, headers, waits):
+    pods = add_terminated(api, 2)
+    api.refuse("DELETE", 429, *headers, times=len(waits))
+    report = deleting.prune()
+    assert (list(removed(report)), report["errors"]) == ([pod.uid for pod in pods], [])
+    times = api.delete_times
+    assert all(times[n + 1] - times[n] >= wait for n, wait in enumerate(waits))
+
+
+def test_the_runtime_is_pruned_while_the_api_throttles(runtime, api, deleting):
+    add_terminated(api, 2)
+    api.refuse("DELETE", 429, ("Retry-After", "300"))
+    with deleting.daemon("--interval=100ms", "--message-limit=100000"):
+        wait_for("a deletion", lambda: api.delete_times)
+        wait_until_removed(runtime, add_litter(runtime, api)[1:])
+    assert len(api.delete_times) == 1
+
+
+def test_a_deletion_names_the_uid_and_nothing_else(api, deleting):
+    pod, = add_terminated(api, 1)
+    deleting.prune()
+    assert [(each.method, each.query, each.body) for each in api.writes()] == [("DELETE", {}, {
+        "apiVersion": "v1", "kind": "DeleteOptions", "preconditions": {"uid": pod.uid}})]
+
+
+def test_a_mirror_pod_is_never_deleted(api, deleting):
+    api.add(Pod("mirror", annotations={"kubernetes.io/config.mirror": "hash"}), "Failed")
+    add_terminated(api, 1)
+    assert pods_removed(deleting.prune(), "terminated") == ["default/done-00"]
+
+
+def test_nothing_is_written_for_another_machines_node(runtime, api, deleting):
+    add_terminated(api, 3)
+    add_heavy(runtime, api, "heavy", 110_000)
+    api.node["status"]["nodeInfo"]["bootID"] = "another"
+    with deleting.daemon("--interval=100ms", "--message-limit=100000", "--evict") as daemon:
+        wait_for_cycles(runtime, 5)
+        daemon.signal(signal.SIGTERM)
+        assert daemon.process.wait(60) == 0
+    assert api.writes() == []
+
+
+def test_a_dry_run_writes_nothing(runtime, api, deleting):
+    add_terminated(api, 3)
+    add_litter(runtime, api)
+    add_heavy(runtime, api, "heavy", 110_000)
+    guard = deleting.using(message_limit=100_000, evict="true", dry_run="true")
+
+    assert set(removed(guard.prune()).values()) == {"finished", "evicted", "terminated"}
+    with guard.daemon("--interval=100ms") as daemon:
+        daemon.wait_for_metric("planned_removals", 4, kind="pod", reason="terminated")
+        daemon.wait_for_metric("planned_removals", 1, kind="pod", reason="evicted")
+        wait_for_cycles(runtime, 5)
+        daemon.signal(signal.SIGTERM)
+        assert daemon.process.wait(60) == 0
+
+    assert (api.writes(), runtime.changes()) == ([], [])
+
+
+def test_prune_names_the_missing_permission_and_stops_asking(runtime, api, deleting):
+    add_terminated(api, 30)
+    _, litter = add_litter(runtime, api)
+    api.refuse("DELETE", 403)
+    result = deleting("prune", "--message-limit=100000")
+    assert "missing permission to delete pods" in result.stderr
+    assert litter not in runtime.ids()
+    assert len(api.delete_times) < 10
+    assert deleting("prune").status == 2
+
+
+def test_the_daemon_names_each_missing_permission_and_goes_on(runtime, api, deleting):
+    add_terminated(api, 1)
+    for method in ("DELETE", "PATCH", "POST"):
+        api.refuse(method, 403)
+    with deleting.daemon("--interval=100ms", "--message-limit=100000") as daemon:
+        for operation, permission in [("delete", "delete pods"), ("event", "create events"),
+                                      ("condition", "patch nodes/status")]:
+            wait_for_log(daemon, f"missing permission to {permission}")
+            wait_for("the count", lambda: daemon.metric("errors_total", operation=operation))
+        wait_until_removed(runtime, add_litter(runtime, api)[1:])
+        assert daemon.get("/readyz")[0] == 200
+
+
+@pytest.mark.parametrize("code", [403, 409, 429, 500])
+def test_a_pod_that_the_api_will_not_delete_is_not_evicted(runtime, api, guard, code):
+    heavy = add_heavy(runtime, api, "heavy", 90_000)
+    add_heavy(runtime, api, "next-in-line", 40_000)
+    api.refuse("DELETE", code)
+    report = guard.prune("--evict", "--message-limit=100000", status=2)
+    assert "delete pods" in report["errors"][0]
+    assert [request.body["preconditions"]["uid"] for request in api.writes()] == [heavy.uid]
+    assert runtime.changes() == []
+
+
+def test_pods_of_32_kib_or_less_are_never_evicted(runtime, api, guard):
+    for n in range(4):
+        add_heavy(runtime, api, f"light-{n}", 31_000)
+    assert guard.prune("--evict", "--message-limit=100000", status=1)["removed"] == []
+    assert api.writes() == []
+
+
+@pytest.mark.full
+def test_pruning_pods_that_were_deleted_does_not_flip_the_condition(runtime, api, guard):
+    with guard.daemon("--interval=100ms", "--message-limit=100000"):
+        wait_for("the condition", api.conditions)
+        for n in range(2):
+            _, litter = runtime.add_stopped_pod(Pod(f"deleted-{n}"), pad=80_000)
+            wait_until_removed(runtime, [litter])
+        wait_for_cycles(runtime, 2)
+    assert set(api.conditions()) == {"False"}
