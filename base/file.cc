@@ -33,7 +33,8 @@ absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path, std::siz
   return Invalid("{}: larger than the limit of {}", path.string(), HumanSize(max_bytes));
 }
 
-absl::Status ReplaceFile(const std::filesystem::path& path, std::string_view content) {
+absl::Status ReplaceFile(const std::filesystem::path& path, std::string_view content,
+                         mode_t new_mode) {
   std::string temporary = path.parent_path() / ".cri-guard-XXXXXX";
   const Descriptor file(mkostemp(temporary.data(), O_CLOEXEC));
   if (file.get() < 0) return SystemError(path.string());
@@ -41,7 +42,7 @@ absl::Status ReplaceFile(const std::filesystem::path& path, std::string_view con
   const bool existed = stat(path.c_str(), &old) == 0;
   const bool done = write(file.get(), content.data(), content.size()) == std::ssize(content) &&
                     (!existed || fchown(file.get(), old.st_uid, old.st_gid) == 0) &&
-                    fchmod(file.get(), existed ? old.st_mode & ALLPERMS : 0644) == 0 &&
+                    fchmod(file.get(), existed ? old.st_mode & ALLPERMS : new_mode) == 0 &&
                     fsync(file.get()) == 0 && rename(temporary.c_str(), path.c_str()) == 0;
   if (done) return absl::OkStatus();
   absl::Status failure = SystemError(path.string());

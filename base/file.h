@@ -42,7 +42,8 @@ absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path,
 // Readers see the old content or the new, never a part. An existing file keeps its owner and mode.
 // The temporary file's name starts with a dot and has no extension, so that neither the kubelet
 // nor node_exporter picks it up.
-absl::Status ReplaceFile(const std::filesystem::path& path, std::string_view content);
+absl::Status ReplaceFile(const std::filesystem::path& path, std::string_view content,
+                         mode_t new_mode = 0644);
 
 // True also where we may not look: reading it then gives the better message.
 bool MayExist(const std::filesystem::path& path);

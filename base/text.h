@@ -15,6 +15,9 @@ namespace base {
 std::string Printable(std::string_view text);
 std::string Lower(std::string_view text);
 std::string_view Trim(std::string_view text);
+std::string_view WithoutByteOrderMark(std::string_view text);
+// Quoted where a shell needs that.
+std::string ShellWord(const std::string& text);
 
 absl::StatusOr<std::int64_t> ParseInteger(std::string_view text);
 absl::StatusOr<bool> ParseBool(std::string_view text);

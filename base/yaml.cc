@@ -10,12 +10,15 @@
 #include <sstream>
 
 #include "base/file.h"
+#include "base/text.h"
 
 namespace base {
 namespace {
 
 class TreeBuilder final : public YAML::EventHandler {
  public:
+  explicit TreeBuilder(std::string_view text) : text_(WithoutByteOrderMark(text)) {}
+
   std::vector<Yaml::Pointer> TakeDocuments() { return std::move(documents_); }
 
   void OnDocumentStart(const YAML::Mark& mark) override {
@@ -35,6 +38,8 @@ class TreeBuilder final : public YAML::EventHandler {
     Yaml& node = Open(mark, Yaml::Type::kScalar, anchor);
     node.text = value;
     node.quoted = tag == "!";
+    node.block =
+        node.offset < text_.size() && (text_[node.offset] == '|' || text_[node.offset] == '>');
     total_.text += value.size();
     Close();
   }
@@ -92,7 +97,7 @@ class TreeBuilder final : public YAML::EventHandler {
     node->type = type;
     node->line = mark.line + 1;
     node->offset = static_cast<std::size_t>(mark.pos);
-    node->anchored = anchor != YAML::NullAnchor;
+
     open_.push_back({node, anchor, total_});
     Grow(mark, {.nodes = 1});
     return *node;
@@ -144,6 +149,7 @@ class TreeBuilder final : public YAML::EventHandler {
     }
   }
 
+  std::string_view text_;
   std::vector<Yaml::Pointer> documents_;
   std::vector<Unfinished> open_;
   std::map<YAML::anchor_t, Anchored> anchors_;
@@ -163,7 +169,7 @@ const Yaml& Yaml::operator[](std::string_view key) const {
 absl::StatusOr<std::vector<Yaml::Pointer>> ParseYaml(const std::string& text,
                                                      std::string_view source) {
   std::istringstream stream(text);
-  TreeBuilder builder;
+  TreeBuilder builder(text);
   try {
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(builder)) {

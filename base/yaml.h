@@ -28,7 +28,7 @@ struct Yaml {
   std::size_t offset = 0;  // In bytes, after any byte-order mark.
   bool flow = false;       // Written in brackets or braces.
   bool quoted = false;     // A scalar that is a string whatever it looks like.
-  bool anchored = false;
+  bool block = false;      // A scalar written below a | or >.
   std::string text;
   std::vector<Pointer> keys;   // Of a map, with merge keys (<<) resolved.
   std::vector<Pointer> items;  // A sequence's items, or a map's values.

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/log.h"
+#include "guard/audit/distribution.h"
 #include "guard/core/policy.h"
 
 namespace guard {
@@ -18,6 +19,15 @@ struct Listing {
   bool no_trunc = false;
   std::string state;
   std::string pod_namespace;
+};
+
+struct AuditSettings {
+  std::optional<std::uint64_t> max;
+  audit::Distribution distribution = audit::Distribution::kAuto;
+  bool cluster = false;
+  std::optional<std::uint64_t> fix;
+  std::string backup_dir = "/var/backups/cri-guard";
+  base::Duration wait = std::chrono::minutes(2);
 };
 
 struct Settings {
@@ -37,6 +47,7 @@ struct Settings {
   std::string textfile;
   bool node_condition = true;
   Listing listing;
+  AuditSettings audit;
   // The flags that chose this node and its limits, as typed, for the commands that we suggest.
   std::string repeated_flags;
 };

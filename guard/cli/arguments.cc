@@ -56,6 +56,8 @@ absl::StatusOr<Arguments> ParseArguments(int argc, const char* const* argv) {
     CLI::App* command = parent->add_subcommand(std::string(info.name), std::string(info.help));
     command->footer(fmt::format("Examples:\n{}", info.examples));
     AddOptions(*command, info.command, arguments.flags);
+    if (info.command == kAudit)
+      command->add_option("FILE", arguments.files, "Configurations to check")->type_name("");
     commands.emplace_back(command, &info);
   }
   app.footer(kFooter);

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "guard/audit/subject.h"
 
 namespace guard::cli {
 namespace {
@@ -91,6 +92,18 @@ Binding Threshold(Field<std::optional<std::uint64_t>> field) {
   };
   return Bind(Type::kNumber, "N|auto", field, parse,
               [](Value value) { return value ? std::to_string(*value) : "auto"; });
+}
+
+Binding Passing(Field<std::optional<std::uint64_t>> field) {
+  using Value = std::optional<std::uint64_t>;
+  const auto parse = [](std::string_view text) -> absl::StatusOr<Value> {
+    const std::int64_t value = base::ParseInteger(text).value_or(0);
+    if (value >= 1 && value < audit::kUpstreamDefault) return Value(value);
+    return base::Invalid("'{}' is not a whole number from 1 to {}", text,
+                         audit::kUpstreamDefault - 1);
+  };
+  return Bind(Type::kNumber, "N", field, parse,
+              [](Value value) { return value ? std::to_string(*value) : ""; });
 }
 
 Binding Rate(Field<std::uint32_t> field) {

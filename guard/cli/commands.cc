@@ -25,6 +25,12 @@ std::span<const CommandInfo> Commands() {
       {"", "run", kRun, Run, "Guard the node until stopped, and serve metrics",
        "  cri-guard run --dry-run\n"
        "  cri-guard run --metrics-address 0.0.0.0:20259"},
+      {"", "audit", kAudit, Audit,
+       "Check or fix the controller manager's cluster-wide threshold for terminated pods",
+       "  cri-guard audit                  this host\n"
+       "  cri-guard audit kubeadm.yaml     files, or - for standard input\n"
+       "  cri-guard audit --cluster --kubeconfig admin.conf\n"
+       "  cri-guard audit --fix 1000 --dry-run"},
       {"", "check-config", kCheckConfig, CheckConfig,
        "Load the configuration as 'run' would, and print it",
        "  cri-guard check-config --config ./config.yaml"},

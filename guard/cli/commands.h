@@ -31,6 +31,7 @@ Result InspectPods(const Invocation& invocation);
 Result InspectTerminated(const Invocation& invocation);
 Result Prune(const Invocation& invocation);
 Result Run(const Invocation& invocation);
+Result Audit(const Invocation& invocation);
 Result CheckConfig(const Invocation& invocation);
 
 struct CommandInfo {

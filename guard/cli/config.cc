@@ -1,10 +1,5 @@
 #include "guard/cli/config.h"
 
-#include <absl/strings/ascii.h>
-#include <absl/strings/str_replace.h>
-
-#include <algorithm>
-
 #include "base/file.h"
 #include "base/text.h"
 #include "base/yaml.h"
@@ -14,14 +9,6 @@ namespace {
 
 // Where each option got its value, as the start of an error message.
 using Origins = std::map<std::string_view, std::string>;
-
-std::string ShellWord(const std::string& text) {
-  const auto plain = [](char c) {
-    return absl::ascii_isalnum(c) || std::string_view("/:._-%").find(c) != std::string_view::npos;
-  };
-  if (std::ranges::all_of(text, plain)) return text;
-  return "'" + absl::StrReplaceAll(text, {{"'", "'\\''"}}) + "'";
-}
 
 absl::StatusOr<std::string> TextOf(const base::Yaml& value, const Binding& binding) {
   if (value.sequence() && binding.type == Binding::Type::kList) {
@@ -86,7 +73,7 @@ absl::StatusOr<Settings> LoadSettings(Command command, const Flags& flags) {
     RETURN_IF_ERROR(ApplyFile(settings, origins));
   }
   // A rescue by hand must not turn into a dry run because the daemon is still on trial.
-  if (command == kPrune) settings.dry_run = false;
+  if (command == kPrune || command == kAudit) settings.dry_run = false;
   for (const auto& [name, value] : flags) {
     const Option& option = *FindOption(name);
     const std::string& origin = origins[option.name] = "--" + name;
@@ -95,7 +82,7 @@ absl::StatusOr<Settings> LoadSettings(Command command, const Flags& flags) {
     }
     RETURN_IF_ERROR(base::Within(origin, option.binding.set(settings, value)));
     if ((option.commands & kInspect) != 0 && name != "output") {
-      settings.repeated_flags += fmt::format(" --{}={}", name, ShellWord(value));
+      settings.repeated_flags += fmt::format(" --{}={}", name, base::ShellWord(value));
     }
   }
   RETURN_IF_ERROR(CheckTogether(settings, origins));

@@ -1,7 +1,6 @@
 #include <cstdio>
 
 #include "base/file.h"
-#include "base/text.h"
 #include "guard/cli/arguments.h"
 #include "guard/cli/config.h"
 #include "guard/report/terminal.h"
@@ -29,9 +28,6 @@ int main(int argc, char** argv) {
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
     result = base::SystemError("cannot write the result");
   }
-  if (!result.ok()) {
-    std::fprintf(stderr, "cri-guard: %s\n",
-                 base::Printable(base::Message(result.status())).c_str());
-  }
+  if (!result.ok()) guard::report::Complain(base::Message(result.status()));
   return static_cast<int>(result.value_or(guard::cli::Exit::kFailed));
 }

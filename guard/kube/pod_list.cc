@@ -2,40 +2,21 @@
 
 #include "base/text.h"
 #include "guard/kube/objects.h"
+#include "guard/kube/paging.h"
 
 namespace guard::kube {
 namespace {
 
-// A page of the largest pods that etcd takes still arrives within the default timeout.
-constexpr int kPageSize = 100;
-// Far more than any node has pods for; a server that pages for ever is broken.
-constexpr int kMostPages = 5000;
-
-absl::Status ReadPages(Client& client, Listing& listing) {
+absl::Status Read(Client& client, Listing& listing) {
   ASSIGN_OR_RETURN(listing.node, GetNode(client));
-  const std::string first_page = fmt::format("{}&limit={}", PodsPath(listing.node.name), kPageSize);
-  std::string next;
-  for (int page = 0; page < kMostPages; ++page) {
-    bool nameless = false;
-    PodFields answer({"/kind", "/metadata/continue", "/metadata/resourceVersion"}, "/items",
-                     [&](ApiPod pod) {
-                       nameless = nameless || pod.uid.empty();
-                       const std::string uid = pod.uid;
-                       listing.pods[uid] = std::move(pod);
-                     });
-    const std::string path =
-        next.empty() ? first_page : first_page + "&continue=" + UrlEscape(next);
-    RETURN_IF_ERROR(client.Call({.path = path}, "list pods", answer));
-    // Anything else that is valid JSON would read as a node without pods.
-    if (answer["/kind"] != "PodList" || nameless) {
-      return absl::DataLossError("cannot list pods: the answer is not a list of pods");
-    }
-    listing.resource_version = answer["/metadata/resourceVersion"];
-    if (!next.empty() && next == answer["/metadata/continue"]) break;
-    next = answer["/metadata/continue"];
-    if (next.empty()) return absl::OkStatus();
-  }
-  return absl::DataLossError("cannot list pods: the pages do not end");
+  PodFields items({}, "/items", [&](ApiPod pod) {
+    const std::string uid = pod.uid;
+    listing.pods[uid] = std::move(pod);
+  });
+  ASSIGN_OR_RETURN(listing.resource_version,
+                   ReadPages(client, PodsPath(listing.node.name), "PodList", "list pods", items));
+  if (listing.pods.contains("")) return absl::DataLossError("cannot list pods: a pod has no UID");
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -60,7 +41,7 @@ std::string PodsPath(const std::string& node) {
 
 Listing ListPods(Client& client) {
   Listing listing;
-  listing.status = ReadPages(client, listing);
+  listing.status = Read(client, listing);
   return listing;
 }
 

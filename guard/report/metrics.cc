@@ -97,7 +97,7 @@ void AddNamespaces(Families& out, const cri::Snapshot& runtime, const Facts& fac
     for (const Namespace* each : Heaviest(facts.namespaces, kNamespacesShown, weight)) {
       // No namespace has a name like ours for the rest, but a sandbox made by hand can.
       if (each->name.find_first_of("(\\") != std::string_view::npos) continue;
-      add(each->bytes[list], {{"list", Name(list)}, {"pod_namespace", NamespaceName(each->name)}});
+      add(each->bytes[list], {{"list", Name(list)}, {"pod_namespace", NameOrNone(each->name)}});
       rest -= each->bytes[list];
     }
     if (rest > 0) add(rest, {{"list", Name(list)}, {"pod_namespace", "(other)"}});

@@ -89,7 +89,7 @@ void PrintOwners(const Observation& observation, const Plan& plan) {
   if (plan.facts.namespaces.empty()) return;
   Table namespaces{"HEAVIEST NAMESPACES", "CONTAINERS", "SANDBOXES"};
   for (const Namespace* each : Heaviest(plan.facts.namespaces, kRowsShown, Total)) {
-    namespaces.Add({NamespaceName(each->name), HumanSize(each->bytes.containers),
+    namespaces.Add({NameOrNone(each->name), HumanSize(each->bytes.containers),
                     HumanSize(each->bytes.sandboxes)});
   }
   Write("\n");

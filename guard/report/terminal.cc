@@ -22,6 +22,10 @@ std::string Bar(std::uint64_t part, std::uint64_t whole) {
 
 void Write(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stdout); }
 
+void Complain(std::string_view why) {
+  std::fprintf(stderr, "cri-guard: %s\n", base::Printable(why).c_str());
+}
+
 Style StyleOf(Level level) {
   constexpr std::array kStyles{Style::kGood, Style::kWarning, Style::kBad};
   return kStyles.at(static_cast<std::size_t>(level));
@@ -47,7 +51,7 @@ std::string Suggest(std::string_view command, const Settings& settings) {
                base::Printable(fmt::format("cri-guard {}{}", command, settings.repeated_flags)));
 }
 
-std::string_view NamespaceName(std::string_view name) { return name.empty() ? "(none)" : name; }
+std::string_view NameOrNone(std::string_view name) { return name.empty() ? "(none)" : name; }
 
 Table::Table(std::initializer_list<std::string_view> headings) : widths_(headings.size()) {
   Add(headings);

@@ -16,6 +16,9 @@ namespace guard::report {
 // To stdout. main() reports a failure.
 void Write(std::string_view text);
 
+// To stderr: why the job, or a part of it, could not be done.
+void Complain(std::string_view why);
+
 enum class Style : std::uint8_t { kBold, kGood, kWarning, kBad };
 Style StyleOf(Level level);
 
@@ -28,8 +31,8 @@ std::string Gauge(std::uint64_t bytes, const Marks& marks);
 // A command line to paste, aimed at the node that this one was.
 std::string Suggest(std::string_view command, const Settings& settings);
 
-// For items that name no namespace.
-std::string_view NamespaceName(std::string_view name);
+// For an item without a namespace, or a pod without a node.
+std::string_view NameOrNone(std::string_view name);
 
 // Left-aligned columns. Every cell is made printable.
 class Table {

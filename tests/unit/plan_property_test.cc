@@ -118,6 +118,8 @@ TEST(PlanProperties, APressedListReachesTheLowMarkOrRunsOutAndGoesNoFurther) {
     Scene scene;
     Randomise(scene, dice);
     scene.policy.all = false;
+    // Otherwise pods that look gone hold places that they do not yet give up.
+    scene.seen.api.fresh = true;
     const Plan plan = MakePlan(scene.seen, scene.policy);
     const Sizes before = SizesOf(MeasuresOf(scene.seen.runtime));
     ASSERT_TRUE(plan.level != Level::kOk || plan.steps.empty());

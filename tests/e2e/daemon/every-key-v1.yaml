@@ -24,3 +24,7 @@ dry-run: true
 interval: 30s
 metrics-address: 127.0.0.1:9259
 textfile: /var/lib/node_exporter/cri-guard.prom
+max: 2000
+distribution: rke2
+backup-dir: /srv/backups
+wait: 5m

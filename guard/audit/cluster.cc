@@ -1,0 +1,109 @@
+#include "guard/audit/cluster.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "base/text.h"
+#include "guard/kube/objects.h"
+#include "guard/kube/paging.h"
+
+namespace guard::audit {
+namespace {
+
+using kube::Fields;
+
+// Calls `sink` with the wanted fields of each item of a list.
+class EachItem final : public kube::JsonVisitor {
+ public:
+  EachItem(Fields wanted, std::function<void(const Fields&)> sink)
+      : blank_(std::move(wanted)), item_(blank_), sink_(std::move(sink)) {}
+
+  void Value(std::string_view path, const std::string& value) override {
+    if (path.starts_with(kItems)) item_.Value(path.substr(kItems.size()), value);
+  }
+  void EndObject(std::string_view path) override {
+    if (path == kItems) sink_(std::exchange(item_, blank_));
+  }
+
+ private:
+  static constexpr std::string_view kItems = "/items";
+  Fields blank_;
+  Fields item_;
+  std::function<void(const Fields&)> sink_;
+};
+
+absl::StatusOr<std::vector<Subject>> ReadPod(kube::Client& client, const std::string& pods_path,
+                                             const std::string& name, const std::string& source) {
+  ASSIGN_OR_RETURN(const auto response,
+                   client.Open({.path = pods_path + "/" + kube::UrlEscape(name)}, "get pods"));
+  std::string text(kMaxInputBytes, '\0');
+  text.resize(
+      static_cast<std::size_t>(response->body().read(text.data(), std::ssize(text)).gcount()));
+  RETURN_IF_ERROR(response->status());
+  ASSIGN_OR_RETURN(std::vector<Subject> subjects, Recognise(text, source));
+  // The lines of an API answer lead nowhere.
+  for (Subject& subject : subjects) {
+    subject.line = 0;
+    for (Argument& argument : subject.arguments) argument.line = 0;
+  }
+  return subjects;
+}
+
+}  // namespace
+
+Survey SurveyCluster(kube::Client& client) {
+  Survey survey;
+  // A tenant's pod of the same name is no concern of ours.
+  for (const std::string pod_namespace : {"kube-system", "openshift-kube-controller-manager"}) {
+    const std::string path = "/api/v1/namespaces/" + pod_namespace + "/pods";
+    std::vector<std::string> names;
+    EachItem pods({"/metadata/name", "/metadata/labels/component"}, [&](const Fields& pod) {
+      const std::string called = pod["/metadata/name"] + " " + pod["/metadata/labels/component"];
+      if (called.find("controller-manager") != std::string::npos)
+        names.push_back(pod["/metadata/name"]);
+    });
+    const auto listed =
+        kube::ReadPages(client, path, "PodList", "list pods in " + pod_namespace, pods);
+    if (!listed.ok()) survey.Add(listed.status());
+    for (const std::string& name : names) {
+      const auto read = ReadPod(client, path, name, fmt::format("pod {}/{}", pod_namespace, name));
+      if (!absl::IsNotFound(read.status())) survey.Add(read);
+    }
+  }
+  if (survey.subjects.empty() && survey.errors.empty()) {
+    survey.notes.emplace_back(
+        "the control plane is hidden: no controller manager pod is visible, as on EKS, GKE, AKS "
+        "and k3s, so its threshold was not checked");
+  }
+  return survey;
+}
+
+absl::StatusOr<std::vector<NodeLoad>> LoadByNode(kube::Client& client) {
+  std::map<std::string, NodeLoad> by_name;
+  EachItem nodes({"/metadata/name", "/status/capacity/pods"}, [&](const Fields& node) {
+    NodeLoad& load = by_name[node["/metadata/name"]];
+    if (const auto capacity = base::ParseSize(node["/status/capacity/pods"]); capacity.ok())
+      load.capacity = *capacity;
+  });
+  RETURN_IF_ERROR(
+      kube::ReadPages(client, "/api/v1/nodes", "NodeList", "list nodes", nodes).status());
+  EachItem pods({"/spec/nodeName", "/metadata/deletionTimestamp"}, [&](const Fields& pod) {
+    if (pod["/metadata/deletionTimestamp"].empty()) ++by_name[pod["/spec/nodeName"]].terminated;
+  });
+  for (const std::string phase : {"Succeeded", "Failed"}) {
+    RETURN_IF_ERROR(
+        kube::ReadPages(client,
+                        "/api/v1/pods?fieldSelector=" + kube::UrlEscape("status.phase=" + phase),
+                        "PodList", "list pods", pods)
+            .status());
+  }
+  std::vector<NodeLoad> loads;
+  loads.reserve(by_name.size());
+  for (const auto& [name, load] : by_name) loads.emplace_back(load).name = name;
+  std::ranges::stable_sort(loads, std::greater(), [](const NodeLoad& load) {
+    return std::pair(load.over(), load.terminated);
+  });
+  return loads;
+}
+
+}  // namespace guard::audit

@@ -1,0 +1,19 @@
+// Sets the threshold in a static pod's manifest, and changes no other byte.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "base/status.h"
+
+namespace guard::audit {
+
+// The result has been parsed again and compared with the original. kFailedPrecondition for what
+// cannot be edited in place.
+absl::StatusOr<std::string> SetThreshold(const std::string& manifest, const std::string& source,
+                                         std::int64_t value);
+
+// One hunk in the unified format, as printable text.
+std::string Diff(const std::string& before, const std::string& after, const std::string& source);
+
+}  // namespace guard::audit

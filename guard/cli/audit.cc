@@ -1,0 +1,147 @@
+#include <algorithm>
+
+#include "base/file.h"
+#include "guard/audit/edit.h"
+#include "guard/audit/fix.h"
+#include "guard/cli/commands.h"
+#include "guard/report/audit_report.h"
+#include "guard/report/terminal.h"
+#include "guard/wiring/station.h"
+
+namespace guard::cli {
+namespace {
+
+using audit::Finding;
+using report::AuditReport;
+
+// RKE2's default: room for a busy cluster's history, and a twelfth of Kubernetes' own.
+constexpr std::uint64_t kSuggestedThreshold = 1000;
+
+AuditReport JudgeAll(audit::Survey survey, const AuditSettings& settings) {
+  const std::uint64_t suggested =
+      std::clamp<std::uint64_t>(settings.max.value_or(UINT64_MAX), 1, kSuggestedThreshold);
+  AuditReport report{.suggested = static_cast<std::int64_t>(settings.fix.value_or(suggested)),
+                     .notes = std::move(survey.notes),
+                     .errors = std::move(survey.errors)};
+  for (const audit::Subject& subject : survey.subjects) {
+    absl::StatusOr<Finding> finding = audit::Judge(subject, settings.max);
+    if (finding.ok()) {
+      report.findings.push_back(*std::move(finding));
+    } else {
+      report.errors.push_back(base::Message(finding.status()));
+    }
+  }
+  return report;
+}
+
+AuditReport AuditHost(const AuditSettings& settings) {
+  AuditReport report = JudgeAll(audit::SurveyHost(), settings);
+  const auto files = std::ranges::find_if(
+      report.findings, [](const Finding& each) { return each.form != "process"; });
+  for (auto process = report.findings.begin(); process != files; ++process) {
+    for (auto file = files; file != report.findings.end(); ++file) {
+      process->manager = file->manager;
+      if (file->effective == process->effective && file->collector_on == process->collector_on)
+        continue;
+      report.disagreements.push_back(
+          fmt::format("{} and {} disagree: in the first {}, but in the second {}", process->source,
+                      file->source, process->reason, file->reason));
+    }
+  }
+  if (report.findings.empty() && report.errors.empty()) {
+    report.notes.emplace_back(
+        "nothing to check: no controller manager runs or is configured on this host");
+  } else if (files == report.findings.begin() && report.errors.empty()) {
+    report.notes.emplace_back(
+        "no kube-controller-manager process is running here, so only files were checked");
+  }
+  return report;
+}
+
+absl::StatusOr<AuditReport> AuditCluster(const Settings& settings) {
+  ASSIGN_OR_RETURN(const auto api, ConnectApi(settings));
+  if (settings.kubeconfig.empty() || !api)
+    return base::Invalid("--cluster needs --kubeconfig PATH, with a right to list pods and nodes");
+  ASSIGN_OR_RETURN(auto nodes, audit::LoadByNode(*api));
+  AuditReport report = JudgeAll(audit::SurveyCluster(*api), settings.audit);
+  report.nodes = std::move(nodes);
+  return report;
+}
+
+absl::StatusOr<AuditReport> FixFile(const std::string& file, const Settings& settings) {
+  const AuditSettings& wanted = settings.audit;
+  AuditReport report = JudgeAll(audit::SurveyFiles({file}, wanted.distribution), wanted);
+  const bool is_manifest = std::ranges::all_of(report.findings, [](const Finding& each) {
+    return (each.form == "static-pod" || each.form == "pod-json") &&
+           each.manager != audit::Manager::kOpenShift;
+  });
+  // A value that is no integer is an error above, and is also worth fixing.
+  if (report.findings.empty() &&
+      (file == "-" || !audit::SurveyFiles({file}, wanted.distribution).errors.empty()))
+    return report;
+  report.remedy_for_all = true;
+  if (!is_manifest || file == "-") {
+    report.errors.push_back(file +
+                            ": --fix edits only a static pod's manifest; nothing was changed, so "
+                            "apply the remedy shown");
+    return report;
+  }
+  audit::Fix fix{.manifest = file,
+                 .value = report.suggested,
+                 .backup_folder = wanted.backup_dir,
+                 .wait = wanted.wait};
+  ASSIGN_OR_RETURN(fix.before, base::ReadFile(file, audit::kMaxInputBytes));
+  absl::StatusOr<std::string> edited = audit::SetThreshold(fix.before, file, fix.value);
+  if (!edited.ok()) {
+    for (Finding& finding : report.findings) {
+      if (finding.manager == audit::Manager::kManifest) finding.manager = audit::Manager::kUnknown;
+    }
+    report.errors.push_back(base::Message(edited.status()));
+    return report;
+  }
+  fix.after = *std::move(edited);
+  report::FixReport done{.changed = fix.after != fix.before};
+  if (done.changed) done.diff = audit::Diff(fix.before, fix.after, file);
+  if (done.changed && !settings.dry_run) {
+    ASSIGN_OR_RETURN(done.backup, audit::Apply(fix));
+  }
+  audit::Survey afterwards;
+  afterwards.Add(audit::Recognise(fix.after, file));
+  report = JudgeAll(std::move(afterwards), wanted);
+  if (done.changed && settings.dry_run)
+    report.notes.emplace_back("this finding is for the file as it would be");
+  report.fix = std::move(done);
+  return report;
+}
+
+absl::StatusOr<AuditReport> Perform(const Invocation& invocation) {
+  const Settings& settings = invocation.settings;
+  const AuditSettings& wanted = settings.audit;
+  const std::vector<std::string>& files = invocation.files;
+  if (wanted.cluster && (wanted.fix || !files.empty()))
+    return base::Invalid("--cluster goes with neither --fix nor a file");
+  if (wanted.cluster) return AuditCluster(settings);
+  if (!wanted.fix) {
+    return files.empty() ? AuditHost(wanted)
+                         : JudgeAll(audit::SurveyFiles(files, wanted.distribution), wanted);
+  }
+  if (files.size() > 1) return base::Invalid("--fix takes one file");
+  if (wanted.max && *wanted.fix > *wanted.max)
+    return base::Invalid("--fix {} is above --max {}", *wanted.fix, *wanted.max);
+  return FixFile(files.empty() ? std::string(audit::kKubeadmManifest) : files[0], settings);
+}
+
+}  // namespace
+
+Result Audit(const Invocation& invocation) {
+  ASSIGN_OR_RETURN(const AuditReport report, Perform(invocation));
+  if (report.errors.empty() || !report.findings.empty() || report.nodes)
+    report::PrintAudit(report, invocation.settings);
+  for (const std::string& error : report.errors) report::Complain(error);
+  if (!report.errors.empty()) return Exit::kFailed;
+  const bool pass =
+      report.disagreements.empty() && std::ranges::all_of(report.findings, &Finding::pass);
+  return pass ? Exit::kWell : Exit::kFinding;
+}
+
+}  // namespace guard::cli
