@@ -1,0 +1,51 @@
+"""Small manifests, and the means to audit files without looking at this machine."""
+
+import subprocess
+
+from harness.guard import Result
+from lab import tools
+
+NAME = "terminated-pod-gc-threshold"
+FLAG = f"--{NAME}"
+POD = "apiVersion: v1\nkind: Pod\nmetadata: {name: manager}\nspec:\n  containers:\n  - name: main\n"
+MANIFEST = "/etc/kubernetes/manifests/kube-controller-manager.yaml"
+
+
+def pod(*flags):
+    """A static pod whose first flag is on line 9."""
+    return POD + "    command:\n" + "".join(
+        f"    - {word}\n" for word in ("kube-controller-manager", *flags))
+
+
+def verdicts(report):
+    return [(each["form"], each["configured"], each["status"]) for each in report["findings"]]
+
+
+class FileAudit:
+    """Always names a file: without one, `audit` would read, and fix, this machine."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.backups = folder / "backups"
+
+    def write(self, text, name="manifests/input"):
+        file = self.folder / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(text.encode())
+        return file
+
+    def __call__(self, file, *arguments, stdin=""):
+        done = subprocess.run(
+            [tools.GUARD, "audit", "--config=/dev/null", file, *map(str, arguments)],
+            input=stdin.encode(), capture_output=True, cwd=self.folder, timeout=60,
+            env={"PATH": tools.SYSTEM_PATH})
+        return Result(done.returncode, done.stdout.decode(), done.stderr.decode())
+
+    def finding(self, file, *arguments, status):
+        (only,) = self(file, *arguments, "-o", "json").json(status)["findings"]
+        assert only["status"] == ("FAIL" if status else "PASS")
+        return only
+
+    def fix(self, file, *arguments, value=10, backups=None):
+        return self(file, f"--fix={value}", "--wait=0", f"--backup-dir={backups or self.backups}",
+                    *arguments)

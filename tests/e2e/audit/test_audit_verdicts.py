@@ -1,0 +1,45 @@
+"""How the controller manager's flags are read, and which values fail."""
+
+import pytest
+
+from auditing import FLAG, pod
+
+
+@pytest.mark.parametrize("text, value, status", [
+    ("1", 1, 0), ("12499", 12499, 0), ("12500", 12500, 1), ("2147483647", 2147483647, 1),
+    ("0", 0, 1), ("-1", -1, 1), ("+5", 5, 0), ("010", 8, 0), ("0o17", 15, 0), ("0x10", 16, 0),
+    ("0X4000", 16384, 1), ("0b11", 3, 0), ("1_000", 1000, 0)])
+def test_integers_are_read_as_go_reads_them(audit, text, value, status):
+    assert audit.finding(audit.write(pod(f"{FLAG}={text}")), status=status)["effective"] == value
+
+
+def test_max_is_the_highest_that_passes(audit):
+    file = audit.write(pod(f"{FLAG}=100"))
+    assert audit.finding(file, "--max=100", status=0)["effective"] == 100
+    assert "above --max 99" in audit.finding(file, "--max=99", status=1)["reason"]
+    assert audit.finding(audit.write(pod()), "--max=20000", status=1)["effective"] == 12500
+
+
+@pytest.mark.parametrize("lists, on", [
+    (["*,tokencleaner"], True), (["podgc"], True), (["*,-podgc"], False),
+    (["*,-pod-garbage-collector-controller"], False), (["tokencleaner"], False), ([""], False),
+    (["podgc,-podgc"], True), (["-podgc,podgc,*"], False), (["*", "tokencleaner"], True),
+    (["-podgc", "*"], False), (["*,-garbagecollector"], True)])
+def test_controllers_can_turn_the_collector_off(audit, lists, on):
+    file = audit.write(pod(f"{FLAG}=5", *(f"--controllers={each}" for each in lists)))
+    finding = audit.finding(file, status=int(not on))
+    assert ("--controllers" in finding["reason"]) != on
+    assert on or "--controllers" in finding["remedy"]
+
+
+@pytest.mark.parametrize("text, value", [
+    (pod(f"{FLAG}=5", f"{FLAG}=0"), 0),
+    (pod("--terminated_pod_gc_threshold=5"), 5),
+    (pod(f'"{FLAG}=5"  # {FLAG}=0'), 5),
+    (pod() + f"    # - {FLAG}=5\n", None),
+    (pod(f"{FLAG}-other=5", "--", f"{FLAG}=5"), None),
+    (pod() + f"  - name: kube-controller-manager\n    command: [sidecar, {FLAG}=5]\n", None),
+    (pod(f"{FLAG}=$(N)") + "    env: [{name: N, value: '5'}]\n", 5),
+], ids=["last-wins", "underscores", "quoted", "comment", "not-the-flag", "sidecar", "variable"])
+def test_only_the_managers_own_flag_counts(audit, text, value):
+    assert audit.finding(audit.write(text), status=int(value != 5))["configured"] == value
