@@ -83,6 +83,14 @@ def test_a_mirror_pod_is_never_deleted(api, deleting):
     assert pods_removed(deleting.prune(), "terminated") == ["default/done-00"]
 
 
+def test_an_old_pod_that_has_just_failed_with_no_finish_time_is_too_young(api, deleting):
+    add_terminated(api, 1)
+    api.add(Pod("lost"), "Failed")
+    api.pods[-1]["status"]["conditions"] = [
+        {"type": "Ready", "lastTransitionTime": time.strftime("%FT%TZ", time.gmtime())}]
+    assert pods_removed(deleting.prune(), "terminated") == ["default/done-00"]
+
+
 def test_nothing_is_written_for_another_machines_node(runtime, api, deleting):
     add_terminated(api, 3)
     add_heavy(runtime, api, "heavy", 110_000)
@@ -116,10 +124,10 @@ def test_prune_names_the_missing_permission_and_stops_asking(runtime, api, delet
     _, litter = add_litter(runtime, api)
     api.refuse("DELETE", 403)
     result = deleting("prune", "--message-limit=100000")
+    assert result.status == 2
     assert "missing permission to delete pods" in result.stderr
     assert litter not in runtime.ids()
     assert len(api.delete_times) < 10
-    assert deleting("prune").status == 2
 
 
 def test_the_daemon_names_each_missing_permission_and_goes_on(runtime, api, deleting):
@@ -151,6 +159,14 @@ def test_pods_of_32_kib_or_less_are_never_evicted(runtime, api, guard):
         add_heavy(runtime, api, f"light-{n}", 31_000)
     assert guard.prune("--evict", "--message-limit=100000", status=1)["removed"] == []
     assert api.writes() == []
+
+
+def test_nobody_is_evicted_for_a_critical_pod_that_must_go_anyway(runtime, api, guard):
+    add_heavy(runtime, api, "innocent", 110_000)
+    add_heavy(runtime, api, "critical", 900_000)
+    api.pods[-1]["spec"]["priority"] = 2_000_001_000
+    report = guard.prune("--evict", "--dry-run", "--message-limit=1000000")
+    assert pods_removed(report, "evicted") == ["default/critical"]
 
 
 @pytest.mark.full
