@@ -168,6 +168,10 @@ const Yaml& Yaml::operator[](std::string_view key) const {
 
 absl::StatusOr<std::vector<Yaml::Pointer>> ParseYaml(const std::string& text,
                                                      std::string_view source) {
+  // yaml-cpp would take such a file for one line, which its first comment swallows.
+  if (text.find('\r') != std::string::npos && text.find('\n') == std::string::npos) {
+    return Invalid("{}:1: its lines end in CR alone; save it with LF or CRLF", source);
+  }
   std::istringstream stream(text);
   TreeBuilder builder(text);
   try {

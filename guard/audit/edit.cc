@@ -72,6 +72,19 @@ std::size_t EndOf(std::string_view text, const Yaml& scalar) {
   return start == std::string_view::npos ? text.size() : start + scalar.text.size();
 }
 
+// Just past the scalar as it is written, closing quote included.
+std::size_t Past(std::string_view text, const Yaml& scalar) {
+  const char quote = text[scalar.offset];
+  if (quote != '"' && quote != '\'') return EndOf(text, scalar);
+  std::size_t at = scalar.offset + 1;
+  while (at < text.size()) {
+    const bool escape = quote == '"' ? text[at] == '\\' : text.substr(at, 2) == "''";
+    if (!escape && text[at] == quote) return at + 1;
+    at += escape ? 2 : 1;
+  }
+  return text.size();
+}
+
 std::string Rewrite(std::string_view text, const std::vector<Argument>& occurrences,
                     const std::string& number, Intent& intent) {
   std::map<std::size_t, std::pair<std::size_t, std::string>> edits;  // By where each ends.
@@ -96,7 +109,8 @@ std::string Rewrite(std::string_view text, const std::vector<Argument>& occurren
 // After the list's last item, in that item's style.
 std::string Extend(std::string text, const Yaml& list, const std::string& flag) {
   const Yaml& last = *list.items.back();
-  const std::size_t offset = std::min(last.offset, text.size());
+  const std::size_t offset = last.offset;
+  if (!last.scalar() || offset >= text.size() || last.block) return text;
   const std::size_t line_start = text.rfind('\n', offset) + 1;
   const std::string lead = text.substr(line_start, offset - std::min(offset, line_start));
   const std::string newline = line_start > 1 && text[line_start - 2] == '\r' ? "\r\n" : "\n";
@@ -104,11 +118,11 @@ std::string Extend(std::string text, const Yaml& list, const std::string& flag) 
       text[offset] == '"' || text[offset] == '\'' ? text.substr(offset, 1) : "";
   const std::string item = quote + flag + quote;
   if (!list.flow) {
-    return text.insert(std::min(text.find_first_of("\r\n", EndOf(text, last)), text.size()),
+    return text.insert(std::min(text.find_first_of("\r\n", Past(text, last)), text.size()),
                        newline + lead + item);
   }
-  const std::size_t end = std::min(EndOf(text, last) + quote.size(), text.size());
-  return text.insert(end, (base::Trim(lead).empty() ? "," + newline + lead : ", ") + item);
+  return text.insert(Past(text, last),
+                     (base::Trim(lead).empty() ? "," + newline + lead : ", ") + item);
 }
 
 std::vector<std::string> Lines(const std::string& text) {

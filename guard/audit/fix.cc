@@ -73,8 +73,9 @@ absl::StatusOr<fs::path> Apply(const Fix& fix) try {
       fmt::format("{}, and the backup {} could not be restored", what, backup.string()),
       Swap(target, fix.after, fix.before)));
   return base::Error(absl::StatusCode::kAborted,
-                     "{}, so {} was restored from the backup; see the kubelet's log", what,
-                     fix.manifest.string());
+                     "{}, so {} was restored from the backup; see the kubelet's log, or pass "
+                     "--wait 0 for a file that no kubelet runs",
+                     what, fix.manifest.string());
 } catch (const fs::filesystem_error& error) {
   return base::Invalid("{}: {}", error.path1().string(), base::Lower(error.code().message()));
 }

@@ -54,26 +54,27 @@ bool ImageIsManager(const Yaml& container) {
          image.substr(image.rfind('/') + 1).starts_with("kube-controller-manager");
 }
 
-std::optional<ManagerContainer> Recognise(const Yaml& container) {
+// A script may start it in more than one way.
+std::vector<ManagerContainer> Recognise(const Yaml& container) {
   const Command words = CommandLine(container);
   if (auto flags = FlagsOf(words)) {
     const bool kops = words[0].text == "/go-runner";
-    return ManagerContainer{&container, *std::move(flags), false,
-                            kops ? Manager::kKops : Manager::kManifest};
+    return {{&container, *std::move(flags), false, kops ? Manager::kKops : Manager::kManifest}};
   }
   if (const Word* script = ScriptOf(words)) {
+    std::vector<ManagerContainer> launches;
     // A block scalar's text starts below its mark. Any other's lines are not the file's.
     const bool block = script->node != nullptr && script->node->block;
     for (const Command& command : SplitScript(script->text, script->line + 1)) {
       auto flags = FlagsOf(command);
       if (!flags) continue;
       for (Word& word : *flags) word.line = block ? word.line : script->line;
-      return ManagerContainer{&container, *std::move(flags), true};
+      launches.push_back({&container, *std::move(flags), true, Manager::kUnknown});
     }
-    return std::nullopt;
+    return launches;
   }
-  if (ImageIsManager(container)) return ManagerContainer{&container, words};
-  return std::nullopt;
+  if (ImageIsManager(container)) return {{&container, words}};
+  return {};
 }
 
 }  // namespace
@@ -81,15 +82,15 @@ std::optional<ManagerContainer> Recognise(const Yaml& container) {
 std::vector<ManagerContainer> FindManagers(const Yaml& pod) {
   std::vector<ManagerContainer> managers;
   for (const Yaml::Pointer& container : pod["spec"]["containers"].items) {
-    std::optional<ManagerContainer> found = Recognise(*container);
-    if (!found) continue;
+    for (ManagerContainer& found : Recognise(*container)) managers.push_back(std::move(found));
+  }
+  for (ManagerContainer& found : managers) {
     if (pod["metadata"]["namespace"].text.starts_with("openshift-"))
-      found->manager = Manager::kOpenShift;
-    for (const Word& word : found->flags) {
-      if (word.text.starts_with("--openshift-config")) found->manager = Manager::kOpenShift;
-      if (word.text.find("/rancher/rke2/") != std::string::npos) found->manager = Manager::kRke2;
+      found.manager = Manager::kOpenShift;
+    for (const Word& word : found.flags) {
+      if (word.text.starts_with("--openshift-config")) found.manager = Manager::kOpenShift;
+      if (word.text.find("/rancher/rke2/") != std::string::npos) found.manager = Manager::kRke2;
     }
-    managers.push_back(*std::move(found));
   }
   return managers;
 }

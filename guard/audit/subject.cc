@@ -36,8 +36,11 @@ absl::StatusOr<std::vector<Argument>> ReadFlags(std::span<const Word> flags,
   std::vector<Argument> arguments;
   for (std::size_t i = 0; i < flags.size() && flags[i].text != "--"; ++i) {
     const std::string_view word = flags[i].text;
+    // The flag before may be a switch, so only a path, or the kubelet's $(NAME), passes for its
+    // value.
     const bool is_value = i > 0 && flags[i - 1].text.starts_with('-') &&
-                          flags[i - 1].text.find('=') == std::string::npos;
+                          flags[i - 1].text.find('=') == std::string::npos &&
+                          word.find_first_of("/(") != std::string_view::npos;
     if (word.starts_with('$') && !is_value) {
       return base::Error(absl::StatusCode::kFailedPrecondition,
                          "{}:{}: the flags depend on the variable {}; run 'cri-guard audit' on "

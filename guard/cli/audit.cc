@@ -70,15 +70,15 @@ absl::StatusOr<AuditReport> AuditCluster(const Settings& settings) {
 
 absl::StatusOr<AuditReport> FixFile(const std::string& file, const Settings& settings) {
   const AuditSettings& wanted = settings.audit;
-  AuditReport report = JudgeAll(audit::SurveyFiles({file}, wanted.distribution), wanted);
+  audit::Survey survey = audit::SurveyFiles({file}, wanted.distribution);
+  // A value that is no integer is found only by the verdict, and is worth fixing.
+  const bool unreadable = !survey.errors.empty();
+  AuditReport report = JudgeAll(std::move(survey), wanted);
   const bool is_manifest = std::ranges::all_of(report.findings, [](const Finding& each) {
     return (each.form == "static-pod" || each.form == "pod-json") &&
            each.manager != audit::Manager::kOpenShift;
   });
-  // A value that is no integer is an error above, and is also worth fixing.
-  if (report.findings.empty() &&
-      (file == "-" || !audit::SurveyFiles({file}, wanted.distribution).errors.empty()))
-    return report;
+  if (unreadable) return report;
   report.remedy_for_all = true;
   if (!is_manifest || file == "-") {
     report.errors.push_back(file +
