@@ -83,7 +83,9 @@ class Gatherer {
       for (const Found<Item>& each : batch) {
         if (!found_.Has(each.item.id)) RETURN_IF_ERROR(Take(each.item));
       }
-      if (round == kRoundsBeforeStragglers) RETURN_IF_ERROR(SeekStragglers());
+      for (const State state : StatesInOrder<Item>()) {
+        if (round == kRoundsBeforeStragglers) RETURN_IF_ERROR(SeekStragglers(state));
+      }
       ASSIGN_OR_RETURN(covered, Confirmed());
     }
     found_.list().complete = covered || walk.exhaustive();
@@ -180,24 +182,20 @@ class Gatherer {
   }
 
   // The few containers outside the large groups would otherwise cost the whole walk.
-  absl::Status SeekStragglers() {
-    if constexpr (kContainers) {
-      for (const State state : StatesInOrder<Item>()) {
-        if (Covered(state)) continue;
-        std::set<std::string_view> namespaces;
-        for (const Sandbox& sandbox : sandboxes_) namespaces.insert(sandbox.pod_namespace);
-        for (const std::string_view name : namespaces) {
-          RETURN_IF_ERROR(Try({.state = state, .labels = {{kPodNamespaceLabel, name}}}));
-        }
-        std::unordered_set<std::string_view> seen;
-        for (const Item& item : found_.list().items) {
-          if (item.state == state) seen.insert(item.sandbox_id);
-        }
-        for (const Sandbox& sandbox : sandboxes_) {
-          if (seen.contains(sandbox.id)) continue;
-          RETURN_IF_ERROR(Try({.state = state, .sandbox_id = sandbox.id}));
-        }
-      }
+  absl::Status SeekStragglers(State state) {
+    if (!kContainers || Covered(state)) return absl::OkStatus();
+    std::set<std::string_view> namespaces;
+    for (const Sandbox& sandbox : sandboxes_) namespaces.insert(sandbox.pod_namespace);
+    for (const std::string_view name : namespaces) {
+      RETURN_IF_ERROR(Try({.state = state, .labels = {{kPodNamespaceLabel, name}}}));
+    }
+    std::unordered_set<std::string_view> seen;
+    for (const Item& item : found_.list().items) {
+      if (item.state == state) seen.insert(item.pod_uid);
+    }
+    for (const Sandbox& sandbox : sandboxes_) {
+      if (!seen.contains(sandbox.pod_uid))
+        RETURN_IF_ERROR(Try({.state = state, .sandbox_id = sandbox.id}));
     }
     return absl::OkStatus();
   }

@@ -1,6 +1,7 @@
 #include "cri/scan.h"
 
 #include <algorithm>
+#include <cstring>
 #include <protozero/pbf_reader.hpp>
 #include <string>
 
@@ -19,6 +20,12 @@ constexpr std::uint32_t Varint(std::uint32_t field) {
 std::string_view View(pbf_reader& message) {
   const protozero::data_view view = message.get_view();
   return {view.data(), view.size()};
+}
+
+// Unlike ==, this compiles to a few wide comparisons and no call.
+bool Is(std::string_view text, std::string_view constant) {
+  return text.size() == constant.size() &&
+         std::memcmp(text.data(), constant.data(), constant.size()) == 0;
 }
 
 template <typename State>
@@ -104,13 +111,13 @@ void Read(pbf_reader message, Container& item) {
         break;
       case Bytes(8): {
         const auto [key, value] = ReadEntry(message.get_message());
-        if (key == kPodUidLabel)
+        if (Is(key, kPodUidLabel))
           item.pod_uid = value;
-        else if (key == kPodNameLabel)
+        else if (Is(key, kPodNameLabel))
           item.pod_name = value;
-        else if (key == kPodNamespaceLabel)
+        else if (Is(key, kPodNamespaceLabel))
           item.pod_namespace = value;
-        else if (key == kContainerNameLabel)
+        else if (Is(key, kContainerNameLabel))
           name_label = value;
         break;
       }
@@ -164,14 +171,14 @@ void Read(pbf_reader message, Sandbox& item) {
         break;
       case Bytes(5): {
         const auto [key, value] = ReadEntry(message.get_message());
-        if (key == kPodUidLabel) uid_label = value;
+        if (Is(key, kPodUidLabel)) uid_label = value;
         break;
       }
       case Bytes(6): {
         const auto [key, value] = ReadEntry(message.get_message());
-        if (key == kSourceAnnotation)
+        if (Is(key, kSourceAnnotation))
           item.from_api = value == "api";
-        else if (key == kKeepAnnotation)
+        else if (Is(key, kKeepAnnotation))
           item.keep = value == "true";
         break;
       }
@@ -204,6 +211,7 @@ class Fields {
     std::uint64_t skip = size;
     for (; skip > chunk_.size(); NextChunk()) skip -= chunk_.size();
     chunk_.remove_prefix(skip);
+    Prefetch(size);
     return field;
   }
 
@@ -221,6 +229,18 @@ class Fields {
     const std::uint64_t length = protozero::decode_varint(&position, header.end());
     if (length > UINT32_MAX) throw protozero::invalid_length_exception();
     return static_cast<std::uint64_t>(position - header.data()) + length;
+  }
+
+  // Each field's place depends on the one before, so a cache miss would stall the whole scan. This
+  // fetches the next item while the current one is read.
+  void Prefetch(std::uint64_t size) const {
+    constexpr std::size_t kCacheLine = 64;
+    constexpr std::uint64_t kMost = 2048;
+    const std::size_t wanted = std::min(size, kMost);
+    const std::string_view next =
+        chunk_.size() < wanted && !later_.empty() ? later_.front() : chunk_;
+    for (std::size_t at = 0; at < std::min(wanted, next.size()); at += kCacheLine)
+      __builtin_prefetch(&next[at]);
   }
 
   void NextChunk() {
@@ -248,7 +268,7 @@ class Fields {
 }  // namespace
 
 template <typename Item>
-absl::StatusOr<List<Item>> Scan(std::span<const std::string_view> chunks) {
+[[gnu::flatten]] absl::StatusOr<List<Item>> Scan(std::span<const std::string_view> chunks) {
   // The kubelet's smallest item weighs more, so the vector does not have to grow.
   constexpr std::uint64_t kLightItem = 512;
   List<Item> list;

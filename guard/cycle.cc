@@ -16,6 +16,7 @@ void Describe(const Observation& observation, const Plan& plan, CycleResult& res
   result.marks = plan.marks;
   result.after = MeasuresOf(observation.runtime);
   result.held_back = HeldBack(observation, plan);
+  result.only_unconfirmed = plan.only_unconfirmed;
   result.terminated.reset();
   if (plan.terminated) {
     result.terminated = {plan.terminated->pods.size(), plan.terminated->threshold};

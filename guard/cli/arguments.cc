@@ -35,8 +35,8 @@ void AddOptions(CLI::App& app, unsigned commands, Flags& flags) {
             : app.add_option(names, CLI::callback_t(), help)->type_name(option.binding.value_name);
     added->take_all()->trigger_on_parse()->each([&](const std::string& value) {
       std::string& given = flags[std::string(option.name)];
-      given = option.binding.type == Binding::Type::kList && !given.empty() ? given + "," + value
-                                                                            : value;
+      if (option.binding.type != Binding::Type::kList) given.clear();
+      given.append(given.empty() ? "" : ",").append(value);
     });
   }
 }

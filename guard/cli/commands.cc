@@ -17,7 +17,8 @@ std::span<const CommandInfo> Commands() {
        "List sandboxes as 'crictl pods' does, with size and verdict",
        "  cri-guard inspect pods --state notready -q"},
       {"inspect", "terminated", kInspectList, InspectTerminated,
-       "List the terminated pods over this node's threshold, in the order that they would go",
+       "List the terminated pods over this node's threshold, in the order that they would go, "
+       "those too young to delete included",
        "  cri-guard inspect terminated -q --terminated-pod-gc-threshold 50"},
       {"", "prune", kPrune, Prune, "Remove what is provably dead, down to the low watermark",
        "  cri-guard prune --dry-run\n"

@@ -10,10 +10,7 @@
 namespace guard::cli {
 namespace {
 
-#define FIELD(member)                 \
-  +[](Settings & settings) -> auto& { \
-    return settings.member;           \
-  }
+#define FIELD(member) (+[](Settings & settings) -> auto& { return settings.member; })
 
 // check-config takes whatever `run` takes.
 constexpr unsigned kDaemon = kRun | kCheckConfig;

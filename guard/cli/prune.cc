@@ -85,7 +85,11 @@ Result Prune(const Invocation& invocation) {
 
   report::PrintPrune(*result, settings);
   if (!result->after_measured) return absl::UnavailableError(result->failures.back().message);
-  if (result->removed.empty() && !result->failures.empty()) return Exit::kFailed;
+  // Another item takes the place of one that the runtime will not remove. A pod has no stand-in.
+  const bool failed = std::ranges::any_of(result->failures, [&](const Failure& failure) {
+    return result->removed.empty() || failure.operation != "remove";
+  });
+  if (failed) return Exit::kFailed;
   return ExitFor(result->level());
 }
 

@@ -48,6 +48,19 @@ int Rank(const Pod& pod) {
   return pod.api->critical ? 2 : 1;
 }
 
+// Where a critical pod has to go after all, those chosen in its place may no longer be needed.
+void Reprieve(std::vector<Index>& chosen, const Facts& facts, const Marks& marks,
+              Remains& remains) {
+  for (std::size_t i = chosen.size(); i-- > 0;) {
+    const Sizes& held = remains.of_pod[chosen[i]];
+    const Sizes with{remains.total.containers + held.containers,
+                     remains.total.sandboxes + held.sandboxes};
+    if (Rank(facts.pods[chosen[i]]) == 0 || LevelOf(with, marks) != Level::kOk) continue;
+    remains.total = with;
+    chosen.erase(chosen.begin() + static_cast<std::ptrdiff_t>(i));
+  }
+}
+
 }  // namespace
 
 Evictions ChooseEvictions(const Observation& observation, const Facts& facts,
@@ -76,13 +89,15 @@ Evictions ChooseEvictions(const Observation& observation, const Facts& facts,
     });
     for (const Index pod : candidates) {
       if (remains.total[list] < marks.high) break;
+      if (std::ranges::count(evictions.pods, pod) > 0) continue;
       evictions.pods.push_back(pod);
-      for (const ListKind each : kLists)
-        remains.total[each] -= std::exchange(remains.of_pod[pod][each], 0);
+      for (const ListKind each : kLists) remains.total[each] -= remains.of_pod[pod][each];
     }
   }
   // Nobody is ended for a kubelet that would stay blind all the same.
-  return LevelOf(remains.total, marks) == Level::kOver ? Evictions{} : evictions;
+  if (LevelOf(remains.total, marks) == Level::kOver) return {};
+  Reprieve(evictions.pods, facts, marks, remains);
+  return evictions;
 }
 
 }  // namespace guard

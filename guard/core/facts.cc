@@ -20,6 +20,15 @@ void Note(Pod& pod, ContainerState state) {
   pod.doubtful = pod.doubtful || state == ContainerState::kUnknown;
 }
 
+// A record's strings are still in the reply, which is far larger than the cache.
+constexpr std::size_t kLookAhead = 12;
+void Prefetch(const cri::Container& container) {
+  for (const std::string_view text : {container.sandbox_id, container.pod_uid, container.name}) {
+    __builtin_prefetch(text.data());
+    __builtin_prefetch(text.data() + text.size());
+  }
+}
+
 class FactFinder {
  public:
   explicit FactFinder(const Observation& observation)
@@ -32,11 +41,15 @@ class FactFinder {
     facts_.pod_of_sandbox.reserve(sandboxes_.size());
     facts_.pod_of_container.reserve(containers_.size());
     sandbox_of_container_.reserve(containers_.size());
+    facts_.name_hashes.reserve(containers_.size());
   }
 
   Facts Run() {
     for (const cri::Sandbox& sandbox : sandboxes_) Add(sandbox);
-    for (const cri::Container& container : containers_) Add(container);
+    for (std::size_t i = 0; i < containers_.size(); ++i) {
+      if (i + kLookAhead < containers_.size()) Prefetch(containers_[i + kLookAhead]);
+      Add(containers_[i]);
+    }
     // An unlabelled sandbox is never touched, but the kubelet counts it as its pod's.
     for (const cri::Sandbox& sandbox : sandboxes_) {
       if (sandbox.labelled) continue;
@@ -102,6 +115,7 @@ class FactFinder {
     const auto found = sandbox_ids_.find(container.sandbox_id);
     const Index sandbox = found == sandbox_ids_.end() ? kNone : found->second;
     sandbox_of_container_.push_back(sandbox);
+    facts_.name_hashes.push_back(TextHash()(container.name));
     const Index host = sandbox == kNone ? kNone : facts_.pod_of_sandbox[sandbox];
     const bool at_home =
         host != kNone && container.labelled && facts_.pods[host].uid == container.pod_uid;

@@ -59,6 +59,8 @@ struct Facts {
   // kNone for items without Kubernetes labels.
   std::vector<Index> pod_of_container;
   std::vector<Index> pod_of_sandbox;
+  // Hashes of the containers' names, which are cheaper to sort by than names all over the reply.
+  std::vector<std::size_t> name_hashes;
   Groups containers_of_pod;
   Groups sandboxes_of_pod;
   Groups containers_of_sandbox;

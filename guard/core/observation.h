@@ -26,7 +26,8 @@ struct ApiPod {
   Phase phase = Phase::kUnknown;
   base::Time created_at;
   std::optional<base::Time> finished_at;
-  std::string cause{};  // Of a finished pod: Completed, Error, Evicted, OutOfcpu and so on.
+  base::Time changed_at{};  // The latest change of any of its conditions.
+  std::string cause{};      // Of a finished pod: Completed, Error, Evicted, OutOfcpu and so on.
   std::chrono::seconds grace{30};
   bool restarts_always = false;
   bool keep = false;

@@ -63,6 +63,7 @@ struct CycleResult {
   std::vector<Failure> failures;
   // What the last plan had to keep for want of evidence, and why; empty if nothing.
   std::string held_back;
+  bool only_unconfirmed = false;  // As in the plan.
   std::optional<TerminatedCount> terminated;
 
   [[nodiscard]] Level level() const { return LevelOf(SizesOf(after), marks); }

@@ -29,6 +29,8 @@ class Planner {
     const auto sandbox_steps = static_cast<std::ptrdiff_t>(plan_.steps.size());
     Relieve(ListKind::kContainers);
     ApplyCaps();
+    plan_.only_unconfirmed = plan_.level == Level::kHigh && plan_.steps.empty() &&
+                             LevelOf(projected_, plan_.marks) == Level::kOk;
     // Sandboxes are slow to remove, and must not keep a fuller container list waiting.
     if (observation_.runtime.containers.bytes > observation_.runtime.sandboxes.bytes &&
         !policy_.all) {
@@ -90,6 +92,7 @@ class Planner {
   template <typename Admit>
   [[nodiscard]] std::vector<Candidate> Candidates(ListKind list, const Admit& admit) const {
     std::vector<Candidate> candidates;
+    candidates.reserve(taken_[list].size());
     for (Index i = 0; i < taken_[list].size(); ++i) {
       if (Eligible({list, i}) && admit(i)) candidates.push_back(CandidateFor({list, i}));
     }

@@ -45,6 +45,8 @@ struct Plan {
   std::vector<const ApiPod*> deletions;
   PerList<Measure> after;
   Sizes reclaimable;
+  // The level is high, and a fresh list is all that the next steps are waiting for.
+  bool only_unconfirmed = false;
   bool wants_fresh_list = false;
 };
 

@@ -23,7 +23,9 @@ std::vector<Surplus> ChooseSurplus(const Terminated& terminated, const Facts& fa
     if (pod.running || pod.doubtful) running.insert(pod.uid);
   }
   const auto due = [&](const ApiPod& pod) {
-    return pod.age_start() <= latest_due && !running.contains(pod.uid);
+    // An old pod may have failed only just now, with no finish time to say so.
+    return pod.finished_at.value_or(std::max(pod.created_at, pod.changed_at)) <= latest_due &&
+           !running.contains(pod.uid);
   };
   TextMap<std::string_view, Index> namespaces;
   std::vector<std::uint64_t> counts(terminated.pods.size());

@@ -31,6 +31,7 @@ std::string ApiDoubt(const Observation& observation, const Facts& facts) {
 template <typename Item, typename Callback>
 void FindSuperseded(std::span<Index> series, const std::vector<Item>& items,
                     const Callback& superseded) {
+  if (series.size() < 2) return;
   std::ranges::sort(series, std::greater(), [&](Index i) { return items[i].attempt; });
   Index latest = kNone;   // Of those seen so far.
   Index witness = kNone;  // The latest of those with a higher attempt.
@@ -105,7 +106,7 @@ class Court {
       verdicts_.containers[i].reason = ReasonFor(containers_[i].state, standing);
       if (containers_[i].state == ContainerState::kExited) scratch_.push_back(i);
     }
-    const auto name = [&](Index i) { return containers_[i].name; };
+    const auto name = [&](Index i) { return std::tie(facts_.name_hashes[i], containers_[i].name); };
     std::ranges::sort(scratch_, {}, name);
     for (auto first = scratch_.begin(); first != scratch_.end(); ++verdicts_.series) {
       const auto last =

@@ -62,7 +62,8 @@ void Narrator::Failed(const Failure& failure) {
 }
 
 void Narrator::CycleEnded(const CycleResult& result) {
-  const Level level = result.level();
+  // Waiting a moment for deletions to be confirmed is part of a routine prune.
+  const Level level = result.only_unconfirmed ? Level::kOk : result.level();
   Note("held back", level == Level::kOk ? "" : result.held_back);
   const bool would_remove = result.dry_run && !result.removed.empty();
   Note("dry run",

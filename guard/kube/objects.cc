@@ -48,6 +48,8 @@ void ReadStatus(std::string_view key, const std::string& value, ApiPod& pod) {
   constexpr std::size_t kLongestCause = 64;
   if (key == "phase") {
     pod.phase = ParsePhase(value);
+  } else if (key == "conditions/lastTransitionTime") {
+    pod.changed_at = std::max(pod.changed_at, base::ParseTime(value).value_or(base::Time()));
   } else if (key == "reason") {
     pod.cause = value.substr(0, kLongestCause);
   } else if (key.ends_with("Statuses/state/terminated/reason")) {

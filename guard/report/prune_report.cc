@@ -91,7 +91,7 @@ void PrintPrune(const CycleResult& result, const Settings& settings) {
   if (result.after_measured) PrintLists(result, settings);
   if (result.terminated && result.terminated->count > result.terminated->threshold &&
       settings.policy.terminated != TerminatedMode::kOff) {
-    Write(fmt::format("{} terminated pods are over this node's threshold of {}: {}\n",
+    Write(fmt::format("This node has {} terminated pods, over its threshold of {}: {}\n",
                       result.terminated->count, result.terminated->threshold,
                       Suggest("inspect terminated", settings)));
   }

@@ -48,6 +48,7 @@ TEST_F(Deletions, NoneGoesWhileItRunsOrTheApiIsInDoubt) {
   Container("main", ContainerState::kRunning);
   Failed("runs");
   Failed("done");
+  Failed("just-failed").changed_at = At(9999);
   EXPECT_EQ(Planned(), Names{"done"});
   seen.api.node.boot_id = "other";
   EXPECT_EQ(Planned(), Names{});
@@ -89,6 +90,12 @@ TEST_F(Evicting, DeletedGoFirstThenTheHeaviestAndCriticalLastUntilTheLevelIsOk) 
   in_namespace = "kube-system";
   Running("protected", 700'000);
   EXPECT_EQ(Evicted(), (Names{"deleted", "heavy", "medium", "critical"}));
+}
+
+TEST_F(Evicting, AClaimToBeCriticalDoesNotMakeOthersPayForNothing) {
+  Running("hog", 1'100'000).critical = true;
+  Running("bystander", 50'000);
+  EXPECT_EQ(Evicted(), Names{"hog"});
 }
 
 TEST_F(Evicting, NobodyIsEndedWhileDeadItemsSufficeOrWhereItWouldNotHelp) {
