@@ -5,6 +5,7 @@
 #include <cstring>
 #include <map>
 
+#include "bench/heap_meter.h"
 #include "bench/synthetic_node.h"
 #include "bench/upstream.pb.h"
 #include "cri/scan.h"
@@ -45,6 +46,26 @@ void Parse(benchmark::State& state) {
 void Scan(benchmark::State& state) {
   const auto chunks = testing::Chunks(Node().containers, kFrame);
   while (state.KeepRunning()) benchmark::DoNotOptimize(cri::Scan<cri::Container>(chunks));
+  state.counters["allocations"] = static_cast<double>(
+      MeasureHeap([&] { cri::Scan<cri::Container>(chunks).IgnoreError(); }).allocations);
+}
+
+// From both replies' bytes to a plan that takes the fuller list from 100% to 50%.
+void ScanAndPlan(const SyntheticNode& node) {
+  const Observation observation{
+      .runtime = {*cri::Scan<cri::Container>(testing::Chunks(node.containers, kFrame)),
+                  *cri::Scan<cri::Sandbox>(testing::Chunks(node.sandboxes, kFrame))},
+      .api = node.api,
+      .machine = {.boot_id = node.api.node.boot_id},
+      .limit_bytes = node.containers.size() - 1};
+  if (MakePlan(observation, {}).steps.size() < observation.runtime.containers.items.size() / 3)
+    std::abort();
+}
+
+void Planning(benchmark::State& state, int containers, Shape shape) {
+  const SyntheticNode& node = Node(containers, shape);
+  while (state.KeepRunning()) ScanAndPlan(node);
+  state.counters["peak"] = static_cast<double>(MeasureHeap([&] { ScanAndPlan(node); }).peak_bytes);
 }
 
 class Ratios final : public benchmark::ConsoleReporter {
@@ -53,16 +74,20 @@ class Ratios final : public benchmark::ConsoleReporter {
 
   void ReportRuns(const std::vector<Run>& runs) override {
     ConsoleReporter::ReportRuns(runs);
-    for (const Run& run : runs) times_[run.run_name.function_name] = run.GetAdjustedCPUTime();
+    for (const Run& run : runs) {
+      const std::string& name = run.run_name.function_name;
+      figures_[name] = run.GetAdjustedCPUTime();
+      if (run.counters.contains("peak")) figures_[name + " memory"] = run.counters.at("peak");
+    }
   }
 
   void Print(const std::string& a, const std::string& b, std::string_view target) const {
-    if (!times_.contains(a) || !times_.contains(b)) return;
-    fmt::print("{:<52} {:6.1f}   {}\n", a + " / " + b, times_.at(a) / times_.at(b), target);
+    if (!figures_.contains(a) || !figures_.contains(b)) return;
+    fmt::print("{:<72} {:6.1f}   {}\n", a + " / " + b, figures_.at(a) / figures_.at(b), target);
   }
 
  private:
-  std::map<std::string, double> times_;
+  std::map<std::string, double> figures_;
 };
 
 }  // namespace
@@ -76,10 +101,21 @@ int main(int argc, char** argv) {
   benchmark::RegisterBenchmark("parser", Parse<upstream::ListContainersResponse>);
   benchmark::RegisterBenchmark("parser-without-maps", Parse<runtime::v1::ListContainersResponse>);
   benchmark::RegisterBenchmark("scan", Scan);
+  const std::map<std::string, Shape> shapes{
+      {"", Shape::kTenAPod}, {"-one-pod", Shape::kOnePod}, {"-namespaces", Shape::kOneANamespace}};
+  for (const auto& [name, shape] : shapes) {
+    benchmark::RegisterBenchmark(("plan" + name).c_str(), Planning, kContainers, shape);
+    benchmark::RegisterBenchmark(("plan-200k" + name).c_str(), Planning, 10 * kContainers, shape);
+  }
   Ratios ratios;
   benchmark::RunSpecifiedBenchmarks(&ratios);
   fmt::print("\n");
   ratios.Print("parser", "scan", "target: at least 40");
   ratios.Print("parser-without-maps", "scan", "");
   ratios.Print("scan", "memcpy", "target: at most 4");
+  ratios.Print("parser", "plan", "target: at least 10");
+  for (const auto& [name, shape] : shapes) {
+    ratios.Print("plan-200k" + name, "plan" + name, "target: at most 15");
+    ratios.Print("plan-200k" + name + " memory", "plan" + name + " memory", "target: at most 11");
+  }
 }

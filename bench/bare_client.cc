@@ -1,0 +1,96 @@
+// The least that a client can do, for the guard to be measured against. It prints seconds.
+//
+//   bare-client SOCKET list          receive both lists; the time of the container list's call
+//   bare-client SOCKET poll          list containers once a second, as the kubelet does
+//   bare-client SOCKET walk          find every container by id prefix, one call at a time
+//   bare-client SOCKET remove WIDTH  check and remove the containers whose ids are on stdin
+#include <grpcpp/create_channel.h>
+#include <grpcpp/generic/generic_stub.h>
+
+#include <iostream>
+#include <iterator>
+#include <protozero/pbf_writer.hpp>
+
+#include "base/threads.h"
+
+namespace {
+
+class Client {
+ public:
+  explicit Client(const std::string& socket) {
+    grpc::ChannelArguments arguments;
+    arguments.SetMaxReceiveMessageSize(-1);
+    arguments.SetString(GRPC_ARG_DEFAULT_AUTHORITY, "localhost");
+    channel_ =
+        grpc::CreateCustomChannel("unix:" + socket, grpc::InsecureChannelCredentials(), arguments);
+  }
+
+  // The reply is dropped unread.
+  grpc::Status Call(const std::string& method, const std::string& id = "") {
+    std::string request;
+    if (!id.empty()) protozero::pbf_writer(request).add_string(1, id);
+    const grpc::Slice slice(request);
+    grpc::ClientContext context;
+    grpc::CompletionQueue queue;
+    grpc::ByteBuffer reply;
+    grpc::Status status;
+    const auto call = grpc::GenericStub(channel_).PrepareUnaryCall(
+        &context, "/runtime.v1.RuntimeService/" + method, grpc::ByteBuffer(&slice, 1), &queue);
+    call->StartCall();
+    call->Finish(&reply, &status, this);
+    void* tag = nullptr;
+    bool delivered = false;
+    queue.Next(&tag, &delivered);
+    return status;
+  }
+
+  void Walk(const std::string& prefix) {
+    for (const char digit : std::string_view("0123456789abcdef")) {
+      if (Call("ContainerStatus", prefix + digit).error_message().find("Multiple IDs") !=
+          std::string::npos)
+        Walk(prefix + digit);
+    }
+  }
+
+ private:
+  std::shared_ptr<grpc::Channel> channel_;
+};
+
+template <typename Job>
+void PrintTime(const Job& job) {
+  const auto start = base::Steady::now();
+  if (job()) std::cout << base::Seconds(base::Steady::now() - start) << std::endl;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::vector<std::string> arguments(argv + 1, argv + argc);
+  Client client(arguments.at(0));
+  const std::string& mode = arguments.at(1);
+  const auto list = [&] { return client.Call("ListContainers").ok(); };
+  if (mode == "list") {
+    client.Call("ListPodSandbox");
+    PrintTime(list);
+  } else if (mode == "poll") {
+    do PrintTime(list);
+    while (base::Sleep(std::chrono::seconds(1), {}));
+  } else if (mode == "walk") {
+    PrintTime([&] {
+      client.Walk("");
+      return true;
+    });
+  } else {
+    const std::vector<std::string> ids(std::istream_iterator<std::string>(std::cin), {});
+    PrintTime([&] {
+      std::atomic<bool> ok = true;
+      // Two status calls, as for a superseded container: the newer one's, and its own.
+      base::ParallelFor(ids.size(), std::stoul(arguments.at(2)), [&](std::size_t i) {
+        for (const char* method : {"ContainerStatus", "ContainerStatus", "RemoveContainer"}) {
+          if (!client.Call(method, ids[i]).ok()) ok = false;
+        }
+      });
+      return ok.load();
+    });
+  }
+}

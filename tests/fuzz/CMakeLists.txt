@@ -1,0 +1,12 @@
+# Outside a fuzzing build these are only declared, so that the linter knows how to compile them.
+foreach(name scan refusal edit)
+  if(CRI_GUARD_SANITIZE MATCHES fuzzer)
+    add_executable(fuzz-${name} ${name}_fuzz.cc)
+    target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz-${name} OBJECT EXCLUDE_FROM_ALL ${name}_fuzz.cc)
+  endif()
+endforeach()
+target_link_libraries(fuzz-scan PRIVATE cri-wire cri-messages)
+target_link_libraries(fuzz-refusal PRIVATE cri-wire)
+target_link_libraries(fuzz-edit PRIVATE guard-audit)

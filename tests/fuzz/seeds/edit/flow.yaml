@@ -1,0 +1,1 @@
+{"kind": "Pod", "spec": {"containers": [{"command": ["/go-runner"], "args": &a [kube-controller-manager, --controllers=*]}]}}

@@ -1,0 +1,8 @@
+kind: Pod
+spec:
+  containers:
+  - command: [sh, -c]
+    args:
+    - |
+      exec hyperkube kube-controller-manager \
+        --v="2"
