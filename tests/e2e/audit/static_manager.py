@@ -5,6 +5,7 @@ import io
 import json
 import platform
 import tarfile
+from pathlib import Path
 
 from auditing import MANIFEST
 from lab import tools
@@ -22,6 +23,9 @@ def _import_image(cluster, version):
     layer = io.BytesIO()
     with tarfile.open(fileobj=layer, mode="w", dereference=True) as archive:
         archive.add(tools.KUBERNETES / "kube-controller-manager", "bin/kube-controller-manager")
+        # The binary needs no library, but it does need the loader.
+        for loader in Path("/").glob("lib*/ld-linux-*.so.*"):
+            archive.add(loader)
     config = {"architecture": {"x86_64": "amd64", "aarch64": "arm64"}[platform.machine()],
               "os": "linux", "config": {"Env": ["PATH=/bin"]},
               "rootfs": {"type": "layers",

@@ -42,6 +42,9 @@ FORMS = {
     "rke2": ("rke2", "tls-san: [a]\n", f"kube-controller-manager-arg: {FLAG}=77\n", 1000),
     "talos": ("talos", "cluster:\n  controllerManager:\n    extraArgs:\n",
               f"      {NAME}: 77\n", 12500),
+    "talos-machine": ("talos", "version: v1alpha1\nmachine: {type: controlplane}\ncluster:\n"
+                      "  clusterName: a\n  controlPlane: {endpoint: a}\n",
+                      f"  controllerManager: {{extraArgs: {{{NAME}: 77}}}}\n", 12500),
     "talos-document": ("talos", "apiVersion: v1alpha1\nkind: KubeControllerManagerConfig\n",
                        f"extraArgs: {{{NAME}: '77'}}\n", 100),
     "kops": ("kops", "apiVersion: kops.k8s.io/v1alpha2\nkind: Cluster\nspec:\n",

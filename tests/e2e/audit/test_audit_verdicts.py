@@ -2,7 +2,7 @@
 
 import pytest
 
-from auditing import FLAG, pod
+from auditing import FLAG, POD, pod, verdicts
 
 
 @pytest.mark.parametrize("text, value, status", [
@@ -43,3 +43,10 @@ def test_controllers_can_turn_the_collector_off(audit, lists, on):
 ], ids=["last-wins", "underscores", "quoted", "comment", "not-the-flag", "sidecar", "variable"])
 def test_only_the_managers_own_flag_counts(audit, text, value):
     assert audit.finding(audit.write(text), status=int(value != 5))["configured"] == value
+
+
+def test_every_launch_in_a_script_is_judged(audit):
+    script = f"if a; then kube-controller-manager {FLAG}=5; else kube-controller-manager; fi"
+    file = audit.write(POD + f"    command: [sh, -c, '{script}']\n")
+    assert verdicts(audit(file, "-o", "json").json(1)) == [
+        ("static-pod", 5, "PASS"), ("static-pod", None, "FAIL")]
