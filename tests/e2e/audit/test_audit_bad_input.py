@@ -10,7 +10,7 @@ REFUSED = {
     "another-pod": (POD + f"    command: [kube-scheduler, {FLAG}=5]\n", "no controller manager"),
     "another-unit": (f"[Service]\nExecStart=/bin/kubelet {FLAG}=5\n", "no controller manager"),
     "broken": (pod(f"{FLAG}=5") + "  a: [\n", "invalid YAML"),
-    "lone-cr": ("tls-san: a\r# comment\rkube-controller-manager-arg: v=2\r", "line"),
+    "lone-cr": ("tls-san: a\r# comment\rkube-controller-manager-arg: v=2\r", "CR alone"),
     "stray-comma": (",", "invalid YAML"),
     "repeated-key": (pod(f"{FLAG}=5") + "    command: []\n", "appears twice"),
     "no-value": (pod(FLAG), "has no value"),
@@ -35,7 +35,7 @@ def test_the_file_and_the_cause_are_named(audit, name):
     file = audit.write(text)
     audit(file).assert_fatal(str(file), cause)
     assert audit.fix(file).status == 2
-    assert file.read_text() == text
+    assert file.read_bytes() == text.encode()
 
 
 @pytest.mark.parametrize("value", ["", "ten", "1.5", "1e3", "08", "1__0", "0x", "2147483648"])

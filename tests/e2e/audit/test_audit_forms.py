@@ -43,7 +43,7 @@ FORMS = {
     "talos": ("talos", "cluster:\n  controllerManager:\n    extraArgs:\n",
               f"      {NAME}: 77\n", 12500),
     "talos-machine": ("talos", "version: v1alpha1\nmachine: {type: controlplane}\ncluster:\n"
-                      "  clusterName: a\n  controlPlane: {endpoint: a}\n",
+                      "  clusterName: a\n  apiServer: {certSANs: [a]}\n",
                       f"  controllerManager: {{extraArgs: {{{NAME}: 77}}}}\n", 12500),
     "talos-document": ("talos", "apiVersion: v1alpha1\nkind: KubeControllerManagerConfig\n",
                        f"extraArgs: {{{NAME}: '77'}}\n", 100),
