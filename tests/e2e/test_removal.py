@@ -36,7 +36,7 @@ def test_a_sandbox_is_listed_and_stopped_before_it_goes(runtime, guard):
     guard.prune("--all")
 
     steps = [method for method, request in runtime.calls if sandbox in str(request)]
-    assert steps[-3:] == ["ListContainers", "StopPodSandbox", "RemovePodSandbox"]
+    assert steps[-4:] == ["ListContainers", "StopPodSandbox", "ListContainers", "RemovePodSandbox"]
 
 
 @pytest.mark.parametrize("state", [RUNNING, UNKNOWN])

@@ -8,6 +8,12 @@ from lab.node import NODE_NAME
 from lab.pods import Pod
 
 
+@pytest.fixture
+def quick(quick):
+    """With no write of the condition, which could be under way as the old credential is revoked."""
+    return quick.using(node_condition="false")
+
+
 def assert_it_moves_to(credential, api, daemon):
     api.accepted = credential
     api.end_watch()
