@@ -94,8 +94,7 @@ def measure(series: str) -> None:
         one_list = median(bare(socket, "list") for _ in range(9))
 
         ids += flood(node, 18_000, 19_000)
-        size = node.cri.reply_bytes("containers")
-        assert size > KUBELET_LIMIT, size
+        size = int(node.cri.refusal("containers").split("(")[1].split()[0])
         walk = bare(socket, "walk") if series == "1.6" else 0
         needed = (size - KUBELET_LIMIT) * len(ids) // size + 1
         fits, total, removed, calls = prune(guard, socket, needed)

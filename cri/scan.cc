@@ -40,6 +40,18 @@ struct Entry {
 };
 
 Entry ReadEntry(pbf_reader message) {
+  // Nearly every entry is a short key and then a short value, each behind a tag and a length of one
+  // byte. Entries are half of all fields, so that shape is read directly.
+  constexpr std::size_t kShort = 128;
+  const std::string_view bytes(message.data().data(), message.length());
+  if (bytes.size() >= 4 && bytes.size() < kShort && bytes[0] == Bytes(1)) {
+    const std::size_t value = 4 + static_cast<unsigned char>(bytes[1]);
+    if (value <= bytes.size() && bytes[value - 2] == Bytes(2) &&
+        bytes[value - 1] == static_cast<char>(bytes.size() - value)) {
+      return {bytes.substr(2, value - 4), bytes.substr(value)};
+    }
+  }
+
   Entry entry;
   while (message.next()) {
     switch (message.tag_and_type()) {
@@ -211,7 +223,6 @@ class Fields {
     std::uint64_t skip = size;
     for (; skip > chunk_.size(); NextChunk()) skip -= chunk_.size();
     chunk_.remove_prefix(skip);
-    Prefetch(size);
     return field;
   }
 
@@ -229,18 +240,6 @@ class Fields {
     const std::uint64_t length = protozero::decode_varint(&position, header.end());
     if (length > UINT32_MAX) throw protozero::invalid_length_exception();
     return static_cast<std::uint64_t>(position - header.data()) + length;
-  }
-
-  // Each field's place depends on the one before, so a cache miss would stall the whole scan. This
-  // fetches the next item while the current one is read.
-  void Prefetch(std::uint64_t size) const {
-    constexpr std::size_t kCacheLine = 64;
-    constexpr std::uint64_t kMost = 2048;
-    const std::size_t wanted = std::min(size, kMost);
-    const std::string_view next =
-        chunk_.size() < wanted && !later_.empty() ? later_.front() : chunk_;
-    for (std::size_t at = 0; at < std::min(wanted, next.size()); at += kCacheLine)
-      __builtin_prefetch(&next[at]);
   }
 
   void NextChunk() {
