@@ -48,7 +48,7 @@ absl::StatusOr<List<Item>> CallList(const Connection& connection, std::string_vi
     refused.complete = false;
     refused.duration = duration;
     if (refusal->by_runtime) refused.runtime_limit = refusal->limit;
-    if (whole) oversize = !refusal->by_runtime;
+    if (whole) oversize = refusal->bytes > connection.max_reply_bytes();
     return refused;
   }
   absl::StatusOr<List<Item>> list = Scan<Item>(reply->chunks);

@@ -20,7 +20,7 @@ class RuntimeClient final : public Runtime {
 
  private:
   Connection connection_;
-  // The runtime last offered more of that list than we take whole.
+  // That list was last longer than we take whole.
   std::atomic<bool> containers_oversize_ = false;
   std::atomic<bool> sandboxes_oversize_ = false;
 };

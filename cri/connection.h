@@ -49,6 +49,8 @@ class Connection {
                                                   const std::string& request, bool suspect,
                                                   CallOptions call) const;
 
+  [[nodiscard]] std::uint64_t max_reply_bytes() const { return options_.max_reply_bytes; }
+
  private:
   [[nodiscard]] absl::StatusOr<Reply> CallOn(const std::shared_ptr<grpc::Channel>& channel,
                                              std::string_view method, const std::string& request,

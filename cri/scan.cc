@@ -44,9 +44,9 @@ Entry ReadEntry(pbf_reader message) {
   // byte. Entries are half of all fields, so that shape is read directly.
   constexpr std::size_t kShort = 128;
   const std::string_view bytes(message.data().data(), message.length());
-  if (bytes.size() >= 4 && bytes.size() < kShort && bytes[0] == Bytes(1)) {
+  if (bytes.size() >= 4 && bytes.size() < kShort && bytes[0] == char{Bytes(1)}) {
     const std::size_t value = 4 + static_cast<unsigned char>(bytes[1]);
-    if (value <= bytes.size() && bytes[value - 2] == Bytes(2) &&
+    if (value <= bytes.size() && bytes[value - 2] == char{Bytes(2)} &&
         bytes[value - 1] == static_cast<char>(bytes.size() - value)) {
       return {bytes.substr(2, value - 4), bytes.substr(value)};
     }
