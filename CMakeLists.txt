@@ -84,6 +84,10 @@ add_folder(guard-cli guard/cli guard-daemon CLI11::CLI11)
 add_executable(cri-guard guard/cli/main.cc)
 target_link_libraries(cri-guard PRIVATE guard-cli)
 
+if(NOT CRI_GUARD_SANITIZE)
+  add_subdirectory(packaging)
+endif()
+
 if(CRI_GUARD_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)

@@ -27,3 +27,21 @@ lab_python() {
   done
   as_root env "${kept[@]}" PYTHONPATH="$PWD/tests" PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3 "$@"
 }
+
+# For the package-* scripts. Sets $version to the binary's, and $work to a folder that lasts until
+# the script ends. Files bear the binary's date unless SOURCE_DATE_EPOCH gives another.
+# shellcheck disable=SC2034
+start_packaging() { # binary
+  umask 022
+  version=$("$1" --version)
+  version=${version#cri-guard }
+  export SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(stat --format %Y "$1")}
+  work=$(mktemp -d)
+  trap 'rm -rf "$work"' EXIT
+}
+
+# tar --create, with nothing in the archive of who ran it.
+archive() {
+  tar --create --sort=name --owner=0 --group=0 --numeric-owner --mode=u+w,go=u-w,a-s \
+    --mtime="@$SOURCE_DATE_EPOCH" "$@"
+}
