@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# Usage: certify.sh DIR NAME SUBJECT
-# Writes NAME.key, NAME.crt and NAME.pem (both), valid for 127.0.0.1 and signed by DIR/ca.crt,
-# which is created on first use.
+# Usage: certify.sh DIR NAME SUBJECT [ADDRESS]
+# Writes NAME.key, NAME.crt and NAME.pem (both), valid for 127.0.0.1 and ADDRESS, and signed by
+# DIR/ca.crt, which is created on first use.
 set -euo pipefail
 
 cd "$1"
@@ -15,5 +15,5 @@ fi
 new_key "$name.key"
 openssl req -new -key "$name.key" -subj "$3" |
   openssl x509 -req -days 2 -CA ca.crt -CAkey ca.key -CAcreateserial \
-    -extfile <(echo subjectAltName=IP:127.0.0.1) -out "$name.crt" 2>/dev/null
+    -extfile <(echo "subjectAltName=IP:127.0.0.1${4:+,IP:$4}") -out "$name.crt" 2>/dev/null
 cat "$name.crt" "$name.key" >"$name.pem"

@@ -24,24 +24,28 @@ def container(name: str, script: str) -> Json:
 
 
 class Cluster(Node):
-    def __init__(self, containerd: str = "1.6", send_limit: int = KUBELET_LIMIT) -> None:
-        super().__init__(containerd, send_limit, cluster=True)
+    def __init__(self, containerd: str = "1.6", send_limit: int = KUBELET_LIMIT,
+                 complete: bool = False) -> None:
+        """A complete one also has a scheduler, and pods that can use the API."""
+        super().__init__(containerd, send_limit, "complete" if complete else "cluster")
         self.marks = self.dir / "marks"  # /marks in every container
         self.marks.mkdir()
         self._serial = itertools.count()
 
-    def request(self, method: str, path: str, body: Json = None,
-                user: str = "admin") -> tuple[int, Json]:
-        """One API call as "admin" or "kubelet": the status code and the decoded reply."""
+    def request(self, method: str, path: str, body: Json = None, user: str = "admin",
+                token: str = "") -> tuple[int, Json]:
+        """One API call as "admin", "kubelet" or a token's holder: the status code and the reply."""
         tls = ssl.create_default_context(cafile=self.dir / "ca.crt")
-        tls.load_cert_chain(self.dir / f"{user}.pem")
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        if not token:
+            tls.load_cert_chain(self.dir / f"{user}.pem")
         connection = http.client.HTTPSConnection("127.0.0.1", 6443, context=tls, timeout=60)
         kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
         try:
             with self.network():
                 connection.connect()
             connection.request(method, path, None if body is None else json.dumps(body),
-                               {"Content-Type": kind})
+                               headers | {"Content-Type": kind})
             reply = connection.getresponse()
             return reply.status, json.load(reply)
         finally:

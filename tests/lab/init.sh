@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: init.sh DIR runtime|cluster
+# Usage: init.sh DIR runtime|cluster|complete
 # Process 1 of a lab node: isolates it, starts its programs, and waits for standard input to close.
 set -euo pipefail
 

@@ -28,7 +28,7 @@ def _join_network(namespace: int) -> None:
 
 class Node:
     def __init__(self, containerd: str = "1.6", send_limit: int = KUBELET_LIMIT,
-                 cluster: bool = False) -> None:
+                 mode: str = "runtime") -> None:
         path = tools.search_path(containerd)
         self.dir = Path(tempfile.mkdtemp(prefix="cri-guard-lab-"))
         # Built from nothing, so that no variable of the caller's can name a real socket or cluster.
@@ -36,8 +36,7 @@ class Node:
         with open(self.dir / "init.log", "wb") as log:
             # In a session of its own, Ctrl-C cannot interrupt its clean-up.
             self._boot = subprocess.Popen(
-                [Path(__file__).with_name("boot.sh"), self.dir,
-                 "cluster" if cluster else "runtime"],
+                [Path(__file__).with_name("boot.sh"), self.dir, mode],
                 env=self.env | {"LAB_SEND_LIMIT": str(send_limit),
                                 "LAB_CNI_BIN": str(tools.CNI_PLUGINS)},
                 stdin=subprocess.PIPE, stdout=log, stderr=log, start_new_session=True)

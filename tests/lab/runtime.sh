@@ -21,10 +21,13 @@ JSON
 }
 
 start_runtime() {
+  local routes=
+  [[ $mode != complete ]] || routes='{"dst": "0.0.0.0/0"}'
   mkdir -p /etc/cni/net.d
   cat >/etc/cni/net.d/10-lab.conflist <<JSON
 {"cniVersion": "0.4.0", "name": "lab",
- "plugins": [{"type": "ptp", "ipam": {"type": "host-local", "subnet": "198.18.0.0/20"}}]}
+ "plugins": [{"type": "ptp",
+              "ipam": {"type": "host-local", "subnet": "198.18.0.0/20", "routes": [$routes]}}]}
 JSON
   cat >"$dir/containerd.toml" <<TOML
 version = 2

@@ -1,0 +1,80 @@
+{{- if .Values.ownNodePolicy.enabled }}
+{{- $name := print (include "cri-guard.name" .) "-own-node" }}
+{{- $protected := get (include "cri-guard.config" . | fromYaml) "protected-namespace" -}}
+# RBAC cannot name "this node". The API server can: a pod's token carries its node's name.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ $name }}
+  labels: {{- include "cri-guard.labels" . | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [DELETE]}
+      - {apiGroups: [""], apiVersions: [v1], resources: [nodes/status], operations: [UPDATE]}
+      - {apiGroups: [""], apiVersions: [v1], resources: [events], operations: [CREATE, UPDATE]}
+  matchConditions:
+    - name: is-the-guard
+      expression: request.userInfo.username == '{{ include "cri-guard.user" . }}'
+  variables:
+    - name: node
+      expression: >-
+        request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([''])[0]
+    - {name: resource, expression: request.resource.resource}
+    # Untyped, since they are of three kinds.
+    - {name: new, expression: dyn(object)}
+    - {name: old, expression: dyn(oldObject)}
+  validations:
+    - expression: variables.node != ''
+      message: cri-guard may write only with the token of a pod on a node
+      reason: Forbidden
+
+    - expression: >-
+        variables.resource != 'pods' || variables.old.spec.?nodeName.orValue('') == variables.node
+      message: cri-guard may delete only the pods of its own node
+      reason: Forbidden
+    - expression: >-
+        variables.resource != 'pods' || variables.old.status.phase in ['Succeeded', 'Failed']
+        {{- if .Values.config.evict }}
+        || !(request.namespace in {{ toJson $protected }})
+      message: cri-guard may not evict from a protected namespace
+        {{- else }}
+      message: cri-guard may delete only terminated pods
+        {{- end }}
+      reason: Forbidden
+
+    - expression: variables.resource != 'nodes' || request.name == variables.node
+      message: cri-guard may write only the status of its own node
+      reason: Forbidden
+    # A write to the status can change the metadata too, though not the spec.
+    - expression: >-
+        variables.resource != 'nodes' ||
+        ['metadata', 'status'].all(part, [variables.new, variables.old].all(node, node[part].all(key,
+        key in ['conditions', 'managedFields'] ||
+        key in variables.new[part] && key in variables.old[part] &&
+        variables.new[part][key] == variables.old[part][key]))) &&
+        variables.new.status.?conditions.orValue([]).filter(each, each.type != 'CRIPressure') ==
+        variables.old.status.?conditions.orValue([]).filter(each, each.type != 'CRIPressure')
+      message: cri-guard may change only the CRIPressure condition
+      reason: Forbidden
+
+    - expression: >-
+        variables.resource != 'events' || [variables.new, variables.old].all(event, event == null ||
+        event.involvedObject.?kind.orValue('') == 'Node' &&
+        event.involvedObject.?name.orValue('') == variables.node &&
+        event.involvedObject.?uid.orValue('') == variables.node &&
+        event.source.?host.orValue('') == variables.node &&
+        event.source.?component.orValue('') == 'cri-guard')
+      message: cri-guard may write only its own Events, about its own node
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: {{ $name }}
+  labels: {{- include "cri-guard.labels" . | nindent 4 }}
+spec:
+  policyName: {{ $name }}
+  validationActions: [Deny]
+{{- end }}

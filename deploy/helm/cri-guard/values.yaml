@@ -1,0 +1,86 @@
+image:
+  # The name in the image archive. Change it if you push the image to a registry.
+  repository: localhost/cri-guard
+  # By default the chart's version.
+  tag: ""
+  pullPolicy: IfNotPresent
+  # Names of Secrets in the release's namespace.
+  pullSecrets: []
+
+# containerd, crio, or k3s (which is also RKE2's).
+runtime: containerd
+# The socket's path on the node, if it is not that runtime's usual one.
+socket: ""
+# Where SELinux enforces, a type that may connect to the socket, such as spc_t.
+seLinuxType: ""
+# Adds a SecurityContextConstraints for the guard, and makes spc_t the default type.
+openshift: false
+
+# The guard's configuration file; docs/configuration.md has the other keys. Sizes take Ki, Mi or Gi.
+# The chart itself sets the socket, the credentials and the node's name.
+config:
+  # The guard's rights in the API follow from these four.
+  dry-run: false
+  node-condition: true
+  # flag, delete or "off". Without its quotes, YAML reads off as false.
+  terminated-pods: flag
+  # The last resort. It can run work twice.
+  evict: false
+
+  # The release's namespace is always added.
+  protected-namespace: [kube-system]
+  high-threshold: 70
+  low-threshold: 50
+  max-reply-size: 128Mi
+  # Also serves the probes. Where pods have only IPv6, "[::]:20259".
+  metrics-address: 0.0.0.0:20259
+
+# An admission policy that confines each guard's writes to its own node. Needs Kubernetes 1.30.
+# Without it, the token of one node can use the guard's rights on all of them.
+ownNodePolicy:
+  enabled: true
+
+# An admission policy against pods that are heavy enough to overflow a node. Needs Kubernetes 1.30.
+podSizePolicy:
+  enabled: false
+  # Deny or Warn.
+  action: Deny
+  exemptNamespaces: [kube-system]
+  limits:
+    # For the whole pod. A label or annotation counts 10 bytes more than its key and value.
+    labelBytes: 8192
+    annotationBytes: 65536
+    # Init and ephemeral containers included.
+    containers: 32
+    # A port counts 100 bytes more than its hostIP.
+    portBytes: 8192
+    # As JSON, in which <, > and & take six bytes each.
+    hookBytes: 8192
+    # For each container.
+    terminationMessagePathBytes: 256
+    imageNameBytes: 512
+
+# For the Prometheus operator. The labels are those by which your Prometheus selects each kind.
+podMonitor:
+  enabled: false
+  labels: {}
+  interval: 15s
+prometheusRule:
+  enabled: false
+  labels: {}
+
+# The memory limit, unless given here, is 4 x max-reply-size + 128Mi.
+resources:
+  requests:
+    cpu: 10m
+    memory: 64Mi
+
+# Pods on NotReady nodes count as unavailable, so 1 would let a single such node stall an update.
+maxUnavailable: 10%
+# Frees the guard from the network plugin, and opens its metrics port on the node.
+hostNetwork: false
+nodeSelector:
+  kubernetes.io/os: linux
+affinity: {}
+podLabels: {}
+podAnnotations: {}
