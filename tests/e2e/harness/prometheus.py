@@ -54,19 +54,33 @@ def _mount_service_account(cluster):
     (folder / "token").write_text(issued["status"]["token"])
 
 
-@contextmanager
-def prometheus(cluster, config, rules):
-    """Yields a function from PromQL to the labels of each series that it selects."""
-    def query(expression):
+class Client:
+    def __init__(self, cluster):
+        self._cluster = cluster
+
+    def get(self, path, parameters):
+        """The data that /api/v1/PATH gives, or None while Prometheus is starting."""
         with closing(HTTPConnection("127.0.0.1", 9090, timeout=60)) as connection:
             with suppress(ConnectionError):
-                with cluster.network():
+                with self._cluster.network():
                     connection.connect()
-                connection.request("GET", "/api/v1/query?" + urlencode({"query": expression}))
+                connection.request("GET", f"/api/v1/{path}?{urlencode(parameters)}")
                 reply = connection.getresponse()
-                if reply.status != 503:  # It is still starting.
-                    return [each["metric"] for each in json.load(reply)["data"]["result"]]
+                if reply.status != 503:
+                    answer = json.load(reply)
+                    assert answer["status"] == "success", (parameters, answer)
+                    return answer["data"]
 
+    def __call__(self, expression):
+        """The labels of each series that the PromQL selects now."""
+        data = self.get("query", {"query": expression})
+        return data and [each["metric"] for each in data["result"]]
+
+
+@contextmanager
+def prometheus(cluster, config, rules):
+    """Yields a Client, once Prometheus answers."""
+    query = Client(cluster)
     _mount_service_account(cluster)
     (cluster.dir / "rules.yaml").write_text(yaml.safe_dump(rules))
     (cluster.dir / "prometheus.yaml").write_text(
