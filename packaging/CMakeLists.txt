@@ -3,3 +3,32 @@ add_executable(launcher portable/launcher.cc)
 target_link_options(launcher PRIVATE -static-pie LINKER:--gc-sections)
 add_library(isolation MODULE portable/isolation.cc)
 target_link_libraries(isolation PRIVATE CURL::libcurl OpenSSL::Crypto)
+
+add_executable(describe describe/main.cc describe/describe.cc describe/man_page.cc
+               describe/bash_completion.cc describe/zsh_completion.cc describe/default_config.cc)
+target_link_libraries(describe PRIVATE guard-cli)
+
+set(made ${CMAKE_CURRENT_BINARY_DIR})
+file(TIMESTAMP ${PROJECT_SOURCE_DIR}/CMakeLists.txt changed "%a, %d %b %Y %H:%M:%S +0000" UTC)
+configure_file(debian/changelog.in changelog @ONLY)
+add_custom_command(
+  OUTPUT cri-guard.8.gz cri-guard.bash _cri-guard config.yaml changelog.gz
+  COMMAND describe .
+  COMMAND gzip -9nfk cri-guard.8 changelog
+  DEPENDS describe ${made}/changelog)
+add_custom_target(distributables ALL DEPENDS cri-guard.8.gz)
+add_dependencies(distributables cri-guard launcher isolation)
+
+# Nothing lies under a folder that differs between distributions, so GNUInstallDirs has no use.
+install(TARGETS cri-guard DESTINATION bin)
+install(FILES ${made}/cri-guard.8.gz DESTINATION share/man/man8)
+install(FILES ${made}/cri-guard.bash DESTINATION share/bash-completion/completions RENAME cri-guard)
+install(FILES copyright ${made}/changelog.gz DESTINATION share/doc/cri-guard)
+foreach(headers libcli11-dev libprotozero-dev nlohmann-json3-dev)
+  install(FILES /usr/share/doc/${headers}/copyright DESTINATION share/doc/cri-guard/licenses
+          RENAME ${headers}.copyright OPTIONAL)
+endforeach()
+install(FILES ${made}/config.yaml ../deploy/prometheus/alerts.yaml ../deploy/prometheus/scrape.yaml
+              ../deploy/grafana/cri-guard.json DESTINATION share/doc/cri-guard/examples)
+install(CODE "set(source [[${PROJECT_SOURCE_DIR}]])\nset(made [[${made}]])")
+install(SCRIPT by_prefix.cmake)

@@ -45,3 +45,8 @@ archive() {
   tar --create --sort=name --owner=0 --group=0 --numeric-owner --mode=u+w,go=u-w,a-s \
     --mtime="@$SOURCE_DATE_EPOCH" "$@"
 }
+
+# cmake --install, without the manifest that the top folder's rules would leave in build/.
+stage() { # root, prefix
+  DESTDIR=$1 cmake --install build/packaging --prefix "$2" >/dev/null
+}
