@@ -16,8 +16,9 @@ std::string Action(const Option& option) {
   const Values values = ValuesOf(option);
   const std::string words = fmt::format("({})", fmt::join(values.words, " "));
   if (values.words.empty()) return values.files ? "_files" : " ";
-  return values.files ? fmt::format(R"(_alternative "words:word:{}" files:file:_files)", words)
-                      : words;
+  if (!values.files) return words;
+  // The space keeps _arguments from adding options of its own.
+  return Escaped(fmt::format(R"( _alternative "words:word:{}" files:file:_files)", words));
 }
 
 std::vector<std::string> Specifications(const Context& context) {

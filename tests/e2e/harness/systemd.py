@@ -44,21 +44,23 @@ def _install(cluster, root):
 
 
 @contextmanager
-def booted(cluster):
+def booted(node, install=_install):
+    """install(node, root) puts files in the root before it boots."""
     if not _PACKAGES.is_dir():
         pytest.skip("no systemd: run scripts/fetch-systemd")
-    files = cluster.dir / "systemd-files"
-    _install(cluster, files)
-    with open(cluster.dir / "systemd.log", "wb") as log:
+    files = node.dir / "systemd-files"
+    files.mkdir()
+    install(node, files)
+    with open(node.dir / "systemd.log", "wb") as log:
         process = subprocess.Popen(
-            [*cluster.enter(), "unshare", "--mount", "--uts", "--ipc", "--pid", "--fork",
+            [*node.enter(), "unshare", "--mount", "--uts", "--ipc", "--pid", "--fork",
              "--mount-proc", Path(__file__).with_name("boot-systemd.sh"), _PACKAGES, files],
-            env=cluster.env, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+            env=node.env, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
     unshare = wait_for("unshare", lambda: _child(process.pid))
-    host = Systemd(cluster, wait_for("process 1", lambda: _child(unshare)))
+    host = Systemd(node, wait_for("process 1", lambda: _child(unshare)))
 
     def is_up():
-        assert process.poll() is None, cluster.log("systemd")
+        assert process.poll() is None, node.log("systemd")
         # Until the root has changed, systemctl would be the node's.
         return (Path(f"/proc/{host.pid}/comm").read_text() == "systemd\n"
                 and host.run("systemctl", "is-active", "systemd-journald").returncode == 0)

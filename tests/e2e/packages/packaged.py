@@ -1,0 +1,52 @@
+"""What the tests of the packages share."""
+
+import base64
+import subprocess
+
+from lab import flood, tools
+from lab.pods import Pod
+
+
+def run(*command, **options):
+    """The output of a command that must succeed."""
+    result = subprocess.run(command, text=True, stdin=subprocess.DEVNULL, capture_output=True,
+                            timeout=600, **options)
+    assert result.returncode == 0, f"{command}\n{result.stdout}{result.stderr}"
+    return result.stdout
+
+
+def version():
+    return run(tools.ROOT / "build/cri-guard", "--version").split()[1]
+
+
+def write(file, text):
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(text)
+
+
+def kubeconfig(api, authority="ca.crt", host="127.0.0.1"):
+    """The text of a kubeconfig that needs no other file, and so works in any root."""
+    def data(name):
+        return base64.b64encode((api.dir / name).read_bytes()).decode()
+    cluster = {"server": api.url.replace("127.0.0.1", host), "tls-server-name": "127.0.0.1"}
+    if authority:
+        cluster["certificate-authority-data"] = data(authority)
+    return api.write_kubeconfig("whole", cluster=cluster, user={
+        "client-certificate-data": data("client.pem"), "client-key-data": data("client.pem"),
+    }).read_text()
+
+
+def overflow(node, api):
+    """Takes the list of containers past 16 MiB with finished pods."""
+    for number in range(9):
+        pod = api.add(Pod(f"job-{number}"), "Succeeded")
+        flood.stopped_pod(node.cri, pod, names="abcd", pad=500_000)
+    assert node.cri.refusal("containers")
+
+
+def newer(deb, folder):
+    """The same Debian package under a later version."""
+    run("dpkg-deb", "--raw-extract", deb, folder / "newer")
+    run("sed", "-i", "/^Version:/s/$/+1/", folder / "newer/DEBIAN/control")
+    run("dpkg-deb", "-Znone", "--build", folder / "newer", folder / "newer.deb")
+    return folder / "newer.deb"
