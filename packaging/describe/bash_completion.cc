@@ -65,6 +65,7 @@ std::string BashCompletion() {
   for (const Context& context : Contexts()) {
     const std::string key = context.path.empty() ? "cri-guard" : "cri-guard " + context.path;
     std::vector<std::string> words;
+    words.reserve(context.children.size());
     for (const CommandInfo* child : context.children) words.emplace_back(child->name);
     if (context.takes_files) words.emplace_back("FILE");
     commands += Entry(key, words);
