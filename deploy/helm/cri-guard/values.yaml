@@ -46,19 +46,20 @@ podSizePolicy:
   # Deny or Warn.
   action: Deny
   exemptNamespaces: [kube-system]
+  # Sized for 110 pods a node; docs/threat-model.md has the arithmetic.
   limits:
     # For the whole pod. A label or annotation counts 10 bytes more than its key and value.
     labelBytes: 8192
     annotationBytes: 65536
     # Init and ephemeral containers included.
-    containers: 32
+    containers: 24
     # A port counts 100 bytes more than its hostIP.
     portBytes: 8192
     # As JSON, in which <, > and & take six bytes each.
     hookBytes: 8192
     # For each container.
     terminationMessagePathBytes: 256
-    imageNameBytes: 512
+    imageNameBytes: 256
 
 # For the Prometheus operator. The labels are those by which your Prometheus selects each kind.
 podMonitor:

@@ -1,0 +1,74 @@
+"""The chart, installed on a complete lab cluster with the commands of docs/install.md."""
+
+import json
+
+from charts import HELM, settings
+from lab.wait import wait_for
+
+NAMESPACE = "kube-system"
+
+
+def succeed(cluster, *command):
+    result = cluster.run(*map(str, command))
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def load_image(cluster, image):
+    succeed(cluster, "ctr", "-n", "k8s.io", "images", "import", image)
+
+
+def end_pods_on_two_nodes(tenants):
+    """Two terminated pods: one on the lab's node, and one on a Node named other."""
+    tenants.cluster.api("POST", "/api/v1/nodes", {"metadata": {"name": "other"}})
+    with tenants.cluster.stopped("kube-scheduler"):  # It would bind them first.
+        return tenants.ended("default/done"), tenants.ended("default/elsewhere", node="other")
+
+
+def assert_policy_type_checks(cluster, name):
+    path = f"/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies/{name}"
+    status = wait_for("the type check", lambda: cluster.api("GET", path).get("status"))
+    assert status["typeChecking"] == {}
+
+
+class Release:
+    def __init__(self, cluster, chart):
+        self.cluster = cluster
+        self.chart = chart
+
+    def helm(self, *arguments):
+        return succeed(self.cluster, HELM, *arguments, "-n", NAMESPACE)
+
+    def kubectl(self, *arguments):
+        return succeed(self.cluster, "kubectl", "-n", NAMESPACE, *arguments)
+
+    def install(self, values):
+        self.helm("install", "cri-guard", self.chart.path, *settings(values))
+        self._roll_out()
+
+    def upgrade(self, values):
+        """Changes those values, and keeps the rest."""
+        self.helm("upgrade", "cri-guard", self.chart.path, "--reset-then-reuse-values",
+                  *settings(values))
+        self._roll_out()
+
+    def _roll_out(self):
+        self.kubectl("rollout", "status", "daemonset/cri-guard", "--timeout=110s")
+
+    def pod(self):
+        [only] = json.loads(self.kubectl(
+            "get", "pods", "-l", "app.kubernetes.io/name=cri-guard", "-o", "json"))["items"]
+        return only
+
+    def inspect(self):
+        return json.loads(self.kubectl("exec", "daemonset/cri-guard", "--",
+                                       "cri-guard", "inspect", "-o", "json"))
+
+    def log(self):
+        return self.kubectl("logs", "daemonset/cri-guard")
+
+    def token(self):
+        """The one that the kubelet gave to the guard's pod."""
+        folder = self.cluster.path("/var/lib/kubelet/pods") / self.pod()["metadata"]["uid"]
+        [file] = folder.glob("volumes/kubernetes.io~projected/*/token")
+        return file.read_text()

@@ -1,0 +1,111 @@
+"""What a real API server lets the token of the chart's pod do, and what it does not."""
+
+import pytest
+
+from harness.tenants import FOREVER, Tenants, pod_path
+from lab.node import NODE_NAME
+from lab.wait import wait_for
+from releases import Release, assert_policy_type_checks, end_pods_on_two_nodes, load_image
+
+EVENTS = "/api/v1/namespaces/default/events"
+
+
+@pytest.fixture(scope="module")
+def tenants(start_cluster, image):
+    cluster = start_cluster(complete=True)
+    load_image(cluster, image)
+    tenants = Tenants(cluster)
+    end_pods_on_two_nodes(tenants)
+    tenants.create("default/unscheduled", nodeName=None, schedulerName="none")
+    tenants.wait_for_phase("Running", [tenants.create("default/running", FOREVER),
+                                       tenants.create("kube-system/agent", FOREVER)])
+    return tenants
+
+
+@pytest.fixture(scope="module")
+def release(tenants, chart):
+    release = Release(tenants.cluster, chart)
+    release.install({"config.terminated-pods": "delete"})
+    token = Token(release)
+    wait_for("the policy", lambda: "its own node" in token.delete("default/elsewhere"))
+    tenants.wait_for_condition("False")
+    return release
+
+
+@pytest.fixture(scope="module")
+def token(release):
+    return Token(release)
+
+
+class Token:
+    """Each call is a dry run, and returns "allowed" or the reason why it is forbidden."""
+
+    def __init__(self, release, token=None):
+        self._cluster = release.cluster
+        self._token = token or release.token()
+
+    def send(self, method, path, body=None):
+        status, reply = self._cluster.request(method, f"{path}?dryRun=All", body, token=self._token)
+        assert status in (200, 201, 403), reply
+        return reply["message"] if status == 403 else "allowed"
+
+    def delete(self, key):
+        return self.send("DELETE", pod_path(key))
+
+    def patch_status(self, node, body):
+        return self.send("PATCH", f"/api/v1/nodes/{node}/status", body)
+
+
+def event(node, component="cri-guard"):
+    return {"metadata": {"name": "note"}, "source": {"component": component, "host": node},
+            "involvedObject": {"kind": "Node", "name": node, "uid": node}}
+
+
+def test_the_policy_type_checks(release):
+    assert_policy_type_checks(release.cluster, "cri-guard-own-node")
+
+
+def test_it_deletes_only_the_terminated_pods_of_its_node(token):
+    assert token.delete("default/done") == "allowed"
+    assert "only the pods of its own node" in token.delete("default/elsewhere")
+    assert "only the pods of its own node" in token.delete("default/unscheduled")
+    assert "only terminated pods" in token.delete("default/running")
+
+
+def test_it_cannot_write_another_nodes_status(token):
+    pressure = {"status": {"conditions": [{"type": "CRIPressure", "status": "True"}]}}
+    assert "only the status of its own node" in token.patch_status("other", pressure)
+
+
+@pytest.mark.parametrize("change", [
+    {"status": {"conditions": [{"type": "Ready", "status": "False"}]}},
+    {"status": {"capacity": {"pods": "1"}}},
+    {"status": {"addresses": None}},
+    {"metadata": {"labels": {"lab.invalid/pool": "secure"}}},
+    {"metadata": {"finalizers": ["lab.invalid/never"]}}])
+def test_it_changes_nothing_of_its_node_but_the_condition(token, change):
+    assert "only the CRIPressure condition" in token.patch_status(NODE_NAME, change)
+
+
+def test_it_writes_only_its_own_events(release, token):
+    assert token.send("POST", EVENTS, event(NODE_NAME)) == "allowed"
+    assert "its own Events" in token.send("POST", EVENTS, event("other"))
+    assert "its own Events" in token.send("POST", EVENTS, event(NODE_NAME, "kubelet"))
+
+    release.cluster.api("POST", EVENTS, event("other"))
+    assert "its own Events" in token.send("PATCH", f"{EVENTS}/note", event(NODE_NAME))
+    release.cluster.api("PATCH", f"{EVENTS}/note", event(NODE_NAME))
+    assert token.send("PATCH", f"{EVENTS}/note", {"count": 2}) == "allowed"
+
+
+def test_a_token_that_names_no_node_writes_nothing(release):
+    unbound = Token(release, release.kubectl("create", "token", "cri-guard").strip())
+    assert "token of a pod on a node" in unbound.delete("default/done")
+
+
+def test_with_evict_on_it_deletes_running_pods_of_its_node_unless_protected(release):
+    release.upgrade({"config.terminated-pods": "flag", "config.evict": True})
+    token = Token(release)
+    wait_for("the new policy", lambda: token.delete("default/running") == "allowed")
+    assert "protected namespace" in token.delete("kube-system/agent")
+    assert "only the pods of its own node" in token.delete("default/elsewhere")
