@@ -36,16 +36,19 @@ std::optional<std::uint64_t> SizeOfUnit(std::string_view suffix) {
 
 }  // namespace
 
+void AppendPrintable(std::string& out, std::string_view text) {
+  while (true) {
+    const auto* odd = std::ranges::find_if(text, [](char c) { return c < ' ' || c > '~'; });
+    out.append(text.begin(), odd);
+    if (odd == text.end()) return;
+    out += fmt::format("\\x{:02x}", static_cast<unsigned char>(*odd));
+    text = {odd + 1, text.end()};
+  }
+}
+
 std::string Printable(std::string_view text) {
   std::string result;
-  result.reserve(text.size());
-  for (const char c : text) {
-    if (c >= ' ' && c <= '~') {
-      result += c;
-    } else {
-      result += fmt::format("\\x{:02x}", static_cast<unsigned char>(c));
-    }
-  }
+  AppendPrintable(result, text);
   return result;
 }
 

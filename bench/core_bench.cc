@@ -1,6 +1,7 @@
 // The scan and the plan, beside the generated parser and memcpy. It ends with their ratios.
 #include <benchmark/benchmark.h>
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include <cstring>
 #include <map>
@@ -73,8 +74,9 @@ class Ratios final : public benchmark::ConsoleReporter {
   Ratios() : ConsoleReporter(OO_None) {}
 
   void ReportRuns(const std::vector<Run>& runs) override {
-    ConsoleReporter::ReportRuns(runs);
     for (const Run& run : runs) {
+      if (run.aggregate_name != "median") continue;
+      ConsoleReporter::ReportRuns({run});
       const std::string& name = run.run_name.function_name;
       figures_[name] = run.GetAdjustedCPUTime();
       if (run.counters.contains("peak")) figures_[name + " memory"] = run.counters.at("peak");
@@ -95,7 +97,18 @@ class Ratios final : public benchmark::ConsoleReporter {
 
 int main(int argc, char** argv) {
   using namespace guard::bench;  // NOLINT(google-build-using-namespace)
-  benchmark::Initialize(&argc, argv);
+  // Otherwise glibc keeps the small cases' memory between iterations, and returns the large ones'.
+  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_TRIM_THRESHOLD, -1);
+  // Taken in turns, the two sides of a ratio share the machine's slow spells.
+  std::vector<std::string> arguments{argv[0], "--benchmark_repetitions=9",
+                                     "--benchmark_enable_random_interleaving"};
+  arguments.insert(arguments.end(), argv + 1, argv + argc);
+  std::vector<char*> words;
+  words.reserve(arguments.size());
+  for (std::string& each : arguments) words.push_back(each.data());
+  int count = static_cast<int>(words.size());
+  benchmark::Initialize(&count, words.data());
   benchmark::SetDefaultTimeUnit(benchmark::kMillisecond);
   benchmark::RegisterBenchmark("memcpy", Copy);
   benchmark::RegisterBenchmark("parser", Parse<upstream::ListContainersResponse>);

@@ -3,24 +3,27 @@
 Usage: rescue.py [SERIES...]   (default: 1.7 1.6)
 """
 
+import json
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from statistics import median
 
+from floods import DISTINCT, FITTING, OVER, Flood, flooded
 from lab import tools
-from lab.cri import KUBELET_LIMIT
-from lab.flood import stopped_pod
 from lab.node import SOCKET, Node
-from lab.pods import Pod
 
 BARE = str(tools.GUARD.with_name("bare-client"))
-NAMES = [f"step-{number}" for number in range(5)]
-ATTEMPTS = 50
-POD_SIZE = len(NAMES) * ATTEMPTS
-# With this a container weighs about 900 bytes, so that 18,000 fit and 19,000 do not.
-PAD = 430
+WIDTHS = (1, 2, 4, 8, 16)
+
+
+@dataclass
+class Rescue:
+    until_fit: float
+    in_all: float
+    removals: int
+    kubelet_calls: list[float]
 
 
 def show(what: str, ours: float, theirs: float, unit: str, target: str) -> None:
@@ -28,23 +31,17 @@ def show(what: str, ours: float, theirs: float, unit: str, target: str) -> None:
           flush=True)
 
 
-def flood(node: Node, first: int, last: int) -> list[str]:
-    """Returns the new containers' ids."""
-    def add(number: int) -> list[str]:
-        return stopped_pod(node.cri, Pod(f"job-{number}"), NAMES * ATTEMPTS, PAD).containers
-
-    ids: list[str] = []
-    # containerd keeps four descriptors for each container until it restarts.
-    for batch in range(first, last, 3000):
-        with ThreadPoolExecutor(4) as pool:
-            for added in pool.map(add, range(batch, min(batch + 3000, last), POD_SIZE)):
-                ids += added
-        node.restart("containerd")
-    return ids
+def guard(node: Node, *arguments: str) -> list[str]:
+    return [str(tools.GUARD), "-r", str(node.path(SOCKET)), "--kubeconfig=none",
+            "--config=/dev/null", *arguments]
 
 
-def bare(socket: str, *arguments: str, ids: str = "") -> float:
-    return float(subprocess.check_output([BARE, socket, *arguments], input=ids, text=True))
+def bare(node: Node, *arguments: str) -> list[str]:
+    return [BARE, str(node.path(SOCKET)), *arguments]
+
+
+def seconds(command: list[str], ids: str = "") -> float:
+    return float(subprocess.check_output(command, input=ids, text=True))
 
 
 def whole_process(command: list[str]) -> tuple[float, float]:
@@ -55,64 +52,70 @@ def whole_process(command: list[str]) -> tuple[float, float]:
     return time.perf_counter() - start, int(done.stderr.split()[-1]) / 1024
 
 
-def compare_inspect(guard: list[str], socket: str) -> None:
+def compare_inspect(node: Node) -> None:
     ours, theirs = [], []
-    for _ in range(15):
-        ours.append(whole_process([*guard, "inspect", "containers"]))
-        theirs.append(whole_process([BARE, socket, "list"]))
+    for _ in range(31):
+        ours.append(whole_process(guard(node, "inspect", "containers")))
+        theirs.append(whole_process(bare(node, "list")))
     for index, (what, unit, target) in enumerate([("time", "s", 1.25), ("memory", "MiB", 1.3)]):
         show(f"inspect containers / receiving the replies, {what}",
              median(run[index] for run in ours), median(run[index] for run in theirs), unit,
              f"target: at most {target}")
 
 
-def prune(guard: list[str], socket: str, needed: int) -> tuple[float, float, set[str], list[float]]:
-    """Seconds until `needed` have gone, seconds in all, the ids, and a kubelet's list calls."""
-    with subprocess.Popen([BARE, socket, "poll"], stdout=subprocess.PIPE, text=True) as kubelet:
+def prune(node: Node, flood: Flood, *flags: str) -> Rescue:
+    """The list fits once enough removals are in the log. Meanwhile a kubelet's calls are timed."""
+    size = int(node.cri.refusal("containers").split("(")[1].split()[0])
+    needed = (size - flood.limit) * flood.containers // size + 1
+    with subprocess.Popen(bare(node, "poll"), stdout=subprocess.PIPE, text=True) as kubelet:
         start = time.perf_counter()
-        fits = 0.0
-        removed: set[str] = set()
-        with subprocess.Popen([*guard, "prune"], stdout=subprocess.DEVNULL,
+        with subprocess.Popen(guard(node, "prune", *flags), stdout=subprocess.DEVNULL,
                               stderr=subprocess.PIPE, text=True) as process:
-            for line in process.stderr or ():
-                removed.add(line.split(" id=")[1].split()[0])
-                if len(removed) == needed:
-                    fits = time.perf_counter() - start
-        total = time.perf_counter() - start
+            times = [time.perf_counter() - start for line in process.stderr or () if " id=" in line]
+        in_all = time.perf_counter() - start
         kubelet.terminate()
-        return fits, total, removed, [float(call) for call in kubelet.communicate()[0].split()]
+        calls = [float(call) for call in kubelet.communicate()[0].split()]
+    if process.returncode != 0:
+        raise RuntimeError(f"prune exited {process.returncode}")
+    return Rescue(times[needed - 1], in_all, len(times), calls)
+
+
+def bare_loop(series: str) -> float:
+    """Seconds to remove what a prune would, at the best of several widths."""
+    def loop(width: int) -> float:
+        with flooded(OVER, series) as node:
+            plan = subprocess.run(guard(node, "prune", "--dry-run", "-o", "json"),
+                                  capture_output=True).stdout
+            return seconds(bare(node, "remove", str(width)),
+                           " ".join(each["id"] for each in json.loads(plan)["removed"]))
+    return min(map(loop, WIDTHS))
 
 
 def measure(series: str) -> None:
-    with Node(containerd=series) as node:
-        socket = str(node.path(SOCKET))
-        guard = [str(tools.GUARD), "-r", socket, "--kubeconfig=none", "--config=/dev/null"]
-        ids = flood(node, 0, 18_000)
-        print(f"containerd {series}: 18,000 containers are "
-              f"{node.cri.reply_bytes('containers')} bytes", flush=True)
-        compare_inspect(guard, socket)
-        one_list = median(bare(socket, "list") for _ in range(9))
+    with flooded(FITTING, series) as node:
+        print(f"containerd {series}: {len(node.cri.containers()):,} containers are "
+              f"{node.cri.reply_bytes('containers'):,} bytes", flush=True)
+        compare_inspect(node)
+        list_calls = [seconds(bare(node, "list")) for _ in range(15)]
 
-        ids += flood(node, 18_000, 19_000)
-        size = int(node.cri.refusal("containers").split("(")[1].split()[0])
-        walk = bare(socket, "walk") if series == "1.6" else 0
-        needed = (size - KUBELET_LIMIT) * len(ids) // size + 1
-        fits, total, removed, calls = prune(guard, socket, needed)
-        if walk:
-            show("a prefix walk / prune until the list fits", walk, fits, "s", "target: at least 10")
-        else:
-            show("prune until the list fits / one list call", fits, one_list, "s",
-                 "target: at most 10")
-        show("the kubelet's slowest list call meanwhile / otherwise", max(calls), one_list, "s",
-             "target: at most 2")
-        show("its median", median(calls), one_list, "s", "")
-
-        left = [each for each in ids if each not in removed]
-        seconds_each = min(
-            bare(socket, "remove", str(width), ids=" ".join(left[turn::5])) / len(left[turn::5])
-            for turn, width in enumerate([1, 2, 4, 8, 16]))
-        show(f"the whole prune / a bare loop, {len(removed)} removals", total,
-             seconds_each * len(removed), "s", "target: at most 1.5")
+    with flooded(OVER, series) as node:
+        rescue = prune(node, OVER)
+    if series == "1.6":
+        with flooded(OVER, series) as node:
+            show("a prefix walk / prune until the list fits", seconds(bare(node, "walk")),
+                 rescue.until_fit, "s", "target: at least 10")
+        with flooded(DISTINCT, series) as node:
+            show("the same, where no names are shared", seconds(bare(node, "walk")),
+                 prune(node, DISTINCT, "--assume-finished", "--include-previous-boot").until_fit,
+                 "s", "target: at least 1")
+    else:
+        show("prune until the list fits / one list call", rescue.until_fit, median(list_calls), "s",
+             "target: at most 10")
+    for what, choose in (("median", median), ("slowest", max)):
+        show(f"the kubelet's {what} list call meanwhile / otherwise", choose(rescue.kubelet_calls),
+             choose(list_calls), "s", "target: at most 2")
+    show(f"the whole prune / a bare loop, {rescue.removals:,} removals", rescue.in_all,
+         bare_loop(series), "s", "target: at most 1.5")
 
 
 if __name__ == "__main__":

@@ -52,11 +52,7 @@ Result InspectContainers(const Invocation& invocation) {
 Result InspectTerminated(const Invocation& invocation) {
   if (!invocation.settings.listing.state.empty())
     return base::Invalid("--state does not apply to this command");
-  const Printer print = [](const Observation& observation, const Plan& plan,
-                           const Settings& settings) {
-    report::PrintSurplus(*plan.terminated, observation.machine.now, settings);
-  };
-  return Show(invocation.settings, print, /*needs_api=*/true);
+  return Show(invocation.settings, report::PrintSurplus, /*needs_api=*/true);
 }
 
 Result InspectPods(const Invocation& invocation) {

@@ -223,9 +223,10 @@ void PlanEvictions(const Observation& observation, const Policy& policy, const C
 void PlanDeletions(const Observation& observation, const Policy& policy, const Carryover& carryover,
                    Plan& plan) {
   if (!plan.verdicts.api_doubt.empty()) return;
-  plan.terminated = FindTerminated(observation, plan.facts, policy);
+  plan.terminated = FindTerminated(observation.api, policy);
   if (!plan.terminated || policy.terminated != TerminatedMode::kDelete) return;
-  for (const auto& [pod, due] : plan.terminated->surplus) {
+  for (const auto& [pod, due] :
+       ChooseSurplus(*plan.terminated, plan.facts, policy, observation.machine.now)) {
     if (due && !carryover.resting.contains(pod->uid)) plan.deletions.push_back(pod);
   }
 }

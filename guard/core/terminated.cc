@@ -16,8 +16,26 @@ std::uint8_t Rank(const ApiPod& pod, bool due) {
                                    (pod.cause == "Evicted" ? 0 : 1));
 }
 
-std::vector<Surplus> ChooseSurplus(const Terminated& terminated, const Facts& facts,
-                                   base::Time latest_due) {
+}  // namespace
+
+std::optional<Terminated> FindTerminated(const ApiView& api, const Policy& policy) {
+  const auto threshold =
+      policy.terminated_threshold ? policy.terminated_threshold : api.node.pod_capacity;
+  if (!threshold) return std::nullopt;
+  Terminated terminated{.threshold = *threshold};
+  for (const auto& [uid, pod] : *api.pods) {
+    if (pod.finished() && !pod.deleting) terminated.pods.push_back(&pod);
+  }
+  return terminated;
+}
+
+std::vector<Surplus> ChooseSurplus(Terminated terminated, const Facts& facts, const Policy& policy,
+                                   base::Time now) {
+  if (!terminated.over()) return {};
+  // The API's times are whole seconds. Names settle ties, so that every cycle picks the same pods.
+  std::ranges::sort(terminated.pods, {},
+                    [](const ApiPod* pod) { return std::tie(pod->pod_namespace, pod->name); });
+  const base::Time latest_due = now - policy.terminated_min_age;
   TextSet<std::string_view> running;
   for (const Pod& pod : facts.pods) {
     if (pod.running || pod.doubtful) running.insert(pod.uid);
@@ -47,26 +65,6 @@ std::vector<Surplus> ChooseSurplus(const Terminated& terminated, const Facts& fa
         return terminated.pods.size() - surplus.size() > terminated.threshold;
       });
   return surplus;
-}
-
-}  // namespace
-
-std::optional<Terminated> FindTerminated(const Observation& observation, const Facts& facts,
-                                         const Policy& policy) {
-  const auto threshold =
-      policy.terminated_threshold ? policy.terminated_threshold : observation.api.node.pod_capacity;
-  if (!threshold) return std::nullopt;
-  Terminated terminated{.threshold = *threshold};
-  for (const auto& [uid, pod] : *observation.api.pods) {
-    if (pod.finished() && !pod.deleting) terminated.pods.push_back(&pod);
-  }
-  if (!terminated.over()) return terminated;
-  // The API's times are whole seconds. Names settle ties, so that every cycle picks the same pods.
-  std::ranges::sort(terminated.pods, {},
-                    [](const ApiPod* pod) { return std::tie(pod->pod_namespace, pod->name); });
-  terminated.surplus =
-      ChooseSurplus(terminated, facts, observation.machine.now - policy.terminated_min_age);
-  return terminated;
 }
 
 }  // namespace guard

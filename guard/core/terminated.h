@@ -18,13 +18,15 @@ struct Surplus {
 struct Terminated {
   std::vector<const ApiPod*> pods;
   std::uint64_t threshold = 0;
-  std::vector<Surplus> surplus;  // In the order that they would go.
 
   [[nodiscard]] bool over() const { return pods.size() > threshold; }
 };
 
 // For an API view that counts. Nothing if there is no threshold: the Node states no capacity.
-std::optional<Terminated> FindTerminated(const Observation& observation, const Facts& facts,
-                                         const Policy& policy);
+std::optional<Terminated> FindTerminated(const ApiView& api, const Policy& policy);
+
+// The pods over the threshold, in the order that they would go.
+std::vector<Surplus> ChooseSurplus(Terminated terminated, const Facts& facts, const Policy& policy,
+                                   base::Time now);
 
 }  // namespace guard

@@ -62,10 +62,11 @@ void Table::Add(std::initializer_list<std::string_view> cells) {
   constexpr std::size_t kWidest = 256;
   auto width = widths_.begin();
   for (const std::string_view cell : cells) {
-    const std::string text = cell.empty() ? "-" : base::Printable(cell);
-    *width = std::max(*width, std::min(text.size(), kWidest));
+    const std::size_t start = cells_.size();
+    base::AppendPrintable(cells_, cell.empty() ? "-" : cell);
+    *width = std::max(*width, std::min(cells_.size() - start, kWidest));
     ++width;
-    cells_.append(text).push_back('\n');
+    cells_.push_back('\n');
   }
 }
 

@@ -62,11 +62,13 @@ void PrintTerminatedSummary(const Terminated& terminated) {
   }
 }
 
-void PrintSurplus(const Terminated& terminated, base::Time now, const Settings& settings) {
+void PrintSurplus(const Observation& observation, const Plan& plan, const Settings& settings) {
+  const Terminated& terminated = *plan.terminated;
+  const base::Time now = observation.machine.now;
   const Listing& listing = settings.listing;
   Table table{"NAMESPACE", "NAME", "CAUSE", "ENDED", "DELETABLE"};
   Document pods = Document::array();
-  for (const auto& [pod, due] : terminated.surplus) {
+  for (const auto& [pod, due] : ChooseSurplus(terminated, plan.facts, settings.policy, now)) {
     if (!listing.pod_namespace.empty() && listing.pod_namespace != pod->pod_namespace) continue;
     if (listing.quiet) Write(base::Printable(pod->pod_namespace + "/" + pod->name) + "\n");
     table.Add({pod->pod_namespace, pod->name, pod->cause, base::HumanAge(pod->age_start(), now),

@@ -10,7 +10,7 @@ namespace guard::report {
 Document Describe(const Terminated& terminated);
 void PrintTerminatedSummary(const Terminated& terminated);
 
-// The pods over the threshold, in the order that they would go.
-void PrintSurplus(const Terminated& terminated, base::Time now, const Settings& settings);
+// The pods over the threshold, in the order that they would go. The plan must have counted them.
+void PrintSurplus(const Observation& observation, const Plan& plan, const Settings& settings);
 
 }  // namespace guard::report
