@@ -38,10 +38,10 @@ void Copy(benchmark::State& state) {
   state.SetLabel(fmt::format("{} bytes", reply.size()));
 }
 
-template <typename Response>
 void Parse(benchmark::State& state) {
   const std::string& reply = Node().containers;
-  while (state.KeepRunning()) benchmark::DoNotOptimize(Response().ParseFromString(reply));
+  while (state.KeepRunning())
+    benchmark::DoNotOptimize(upstream::ListContainersResponse().ParseFromString(reply));
 }
 
 void Scan(benchmark::State& state) {
@@ -92,11 +92,37 @@ class Ratios final : public benchmark::ConsoleReporter {
   std::map<std::string, double> figures_;
 };
 
+void BesideTheParser() {
+  benchmark::RegisterBenchmark("memcpy", Copy);
+  benchmark::RegisterBenchmark("parser", Parse);
+  benchmark::RegisterBenchmark("scan", Scan);
+  benchmark::RegisterBenchmark("plan", Planning, kContainers, Shape::kTenAPod);
+  Ratios ratios;
+  benchmark::RunSpecifiedBenchmarks(&ratios);
+  ratios.Print("parser", "scan", "target: at least 40");
+  ratios.Print("scan", "memcpy", "target: at most 4");
+  ratios.Print("parser", "plan", "target: at least 10");
+}
+
+void AtTenTimesTheSize() {
+  const std::map<std::string, Shape> shapes{
+      {"", Shape::kTenAPod}, {"-one-pod", Shape::kOnePod}, {"-namespaces", Shape::kOneANamespace}};
+  for (const auto& [name, shape] : shapes) {
+    benchmark::RegisterBenchmark(("plan" + name).c_str(), Planning, kContainers, shape);
+    benchmark::RegisterBenchmark(("plan-200k" + name).c_str(), Planning, 10 * kContainers, shape);
+  }
+  Ratios ratios;
+  benchmark::RunSpecifiedBenchmarks(&ratios);
+  for (const auto& [name, shape] : shapes) {
+    ratios.Print("plan-200k" + name, "plan" + name, "target: at most 15");
+    ratios.Print("plan-200k" + name + " memory", "plan" + name + " memory", "target: at most 11");
+  }
+}
+
 }  // namespace
 }  // namespace guard::bench
 
 int main(int argc, char** argv) {
-  using namespace guard::bench;  // NOLINT(google-build-using-namespace)
   // Otherwise glibc keeps the small cases' memory between iterations, and returns the large ones'.
   mallopt(M_MMAP_MAX, 0);
   mallopt(M_TRIM_THRESHOLD, -1);
@@ -110,25 +136,8 @@ int main(int argc, char** argv) {
   int count = static_cast<int>(words.size());
   benchmark::Initialize(&count, words.data());
   benchmark::SetDefaultTimeUnit(benchmark::kMillisecond);
-  benchmark::RegisterBenchmark("memcpy", Copy);
-  benchmark::RegisterBenchmark("parser", Parse<upstream::ListContainersResponse>);
-  benchmark::RegisterBenchmark("parser-without-maps", Parse<runtime::v1::ListContainersResponse>);
-  benchmark::RegisterBenchmark("scan", Scan);
-  const std::map<std::string, Shape> shapes{
-      {"", Shape::kTenAPod}, {"-one-pod", Shape::kOnePod}, {"-namespaces", Shape::kOneANamespace}};
-  for (const auto& [name, shape] : shapes) {
-    benchmark::RegisterBenchmark(("plan" + name).c_str(), Planning, kContainers, shape);
-    benchmark::RegisterBenchmark(("plan-200k" + name).c_str(), Planning, 10 * kContainers, shape);
-  }
-  Ratios ratios;
-  benchmark::RunSpecifiedBenchmarks(&ratios);
-  fmt::print("\n");
-  ratios.Print("parser", "scan", "target: at least 40");
-  ratios.Print("parser-without-maps", "scan", "");
-  ratios.Print("scan", "memcpy", "target: at most 4");
-  ratios.Print("parser", "plan", "target: at least 10");
-  for (const auto& [name, shape] : shapes) {
-    ratios.Print("plan-200k" + name, "plan" + name, "target: at most 15");
-    ratios.Print("plan-200k" + name + " memory", "plan" + name + " memory", "target: at most 11");
-  }
+  // First, because the large nodes leave a heap in which the parser is three times as slow.
+  guard::bench::BesideTheParser();
+  benchmark::ClearRegisteredBenchmarks();
+  guard::bench::AtTenTimesTheSize();
 }

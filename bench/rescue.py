@@ -15,7 +15,10 @@ from lab import tools
 from lab.node import SOCKET, Node
 
 BARE = str(tools.GUARD.with_name("bare-client"))
-WIDTHS = (1, 2, 4, 8, 16)
+WIDTHS = (1, 2, 4, 8)
+# From 1.7 a removal costs containerd a list of every container. Each way down to 50% would take
+# minutes, so there the prune stops at 94%.
+SHORT = ("--high-threshold=95", "--low-threshold=94")
 
 
 @dataclass
@@ -80,11 +83,11 @@ def prune(node: Node, flood: Flood, *flags: str) -> Rescue:
     return Rescue(times[needed - 1], in_all, len(times), calls)
 
 
-def bare_loop(series: str) -> float:
+def bare_loop(series: str, *flags: str) -> float:
     """Seconds to remove what a prune would, at the best of several widths."""
     def loop(width: int) -> float:
         with flooded(OVER, series) as node:
-            plan = subprocess.run(guard(node, "prune", "--dry-run", "-o", "json"),
+            plan = subprocess.run(guard(node, "prune", "--dry-run", "-o", "json", *flags),
                                   capture_output=True).stdout
             return seconds(bare(node, "remove", str(width)),
                            " ".join(each["id"] for each in json.loads(plan)["removed"]))
@@ -98,8 +101,9 @@ def measure(series: str) -> None:
         compare_inspect(node)
         list_calls = [seconds(bare(node, "list")) for _ in range(15)]
 
+    flags = () if series == "1.6" else SHORT
     with flooded(OVER, series) as node:
-        rescue = prune(node, OVER)
+        rescue = prune(node, OVER, *flags)
     if series == "1.6":
         with flooded(OVER, series) as node:
             show("a prefix walk / prune until the list fits", seconds(bare(node, "walk")),
@@ -115,7 +119,7 @@ def measure(series: str) -> None:
         show(f"the kubelet's {what} list call meanwhile / otherwise", choose(rescue.kubelet_calls),
              choose(list_calls), "s", "target: at most 2")
     show(f"the whole prune / a bare loop, {rescue.removals:,} removals", rescue.in_all,
-         bare_loop(series), "s", "target: at most 1.5")
+         bare_loop(series, *flags), "s", "target: at most 1.5")
 
 
 if __name__ == "__main__":

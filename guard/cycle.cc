@@ -1,5 +1,6 @@
 #include "guard/cycle.h"
 
+#include <algorithm>
 #include <iterator>
 
 #include "guard/evict.h"
@@ -7,9 +8,11 @@
 namespace guard {
 namespace {
 
-// Each round puts others in the place of those that failed. Where nothing can be removed, a cycle
-// still has to end.
-constexpr int kMostRounds = 64;
+// Each round goes on from a fresh reading, with others in the place of those that failed. Where the
+// lists do not shrink, a cycle still has to end.
+constexpr int kMostFutileRounds = 64;
+// A plan lives at least this many times as long as it took to make.
+constexpr int kWorkPerReading = 4;
 constexpr std::chrono::minutes kLongestWithoutProgress{1};
 
 void Describe(const Observation& observation, const Plan& plan, CycleResult& result) {
@@ -47,13 +50,14 @@ void Cycle::Absorb(Execution execution, CycleResult& result) {
 }
 
 // True if another round may get further.
-bool Cycle::Act(const Observation& observation, const Plan& plan, Carryover& carryover,
-                CycleResult& result) {
-  const Ending ending = Execute(*means_, observation, plan);
+bool Cycle::Act(const Observation& observation, const Plan& plan, base::Duration life,
+                Carryover& carryover, CycleResult& result) {
+  const Ending ending = Execute(*means_, observation, plan, base::Steady::now() + life);
   if (ending == Ending::kDone) Evict(*means_, observation, plan);
   Execution execution = means_->journal.Take();
-  const bool fell_short = !execution.failed_ids.empty() || !execution.skipped_ids.empty() ||
-                          plan.wants_fresh_list || !observation.complete();
+  const bool fell_short = ending == Ending::kCutShort || !execution.failed_ids.empty() ||
+                          !execution.skipped_ids.empty() || plan.wants_fresh_list ||
+                          !observation.complete();
   carryover.resting.insert(execution.failed_ids.begin(), execution.failed_ids.end());
   carryover.resting.insert(execution.skipped_ids.begin(), execution.skipped_ids.end());
   carryover.pressed = plan.pressed;
@@ -69,7 +73,9 @@ absl::StatusOr<CycleResult> Cycle::Run(const Watcher& watcher) {
   for (std::string& id : backoff_.Resting(last_progress_)) carryover.resting.insert(std::move(id));
   deletions_.clear();
   bool acting = true;
-  for (int round = 0;; ++round) {
+  std::uint64_t least_bytes = UINT64_MAX;
+  for (int round = 0, futile = 0;; ++round) {
+    const auto start = base::Steady::now();
     absl::StatusOr<Observation> observation = observer_.Observe();
     if (!observation.ok()) {
       if (round == 0) return observation.status();
@@ -91,7 +97,12 @@ absl::StatusOr<CycleResult> Cycle::Run(const Watcher& watcher) {
       for (const ApiPod* pod : plan.deletions) deletions_.push_back(*pod);
       return result;
     }
-    acting = Act(*observation, plan, carryover, result) && round + 1 < kMostRounds;
+    const std::uint64_t bytes = result.after.containers.bytes + result.after.sandboxes.bytes;
+    futile += bytes < least_bytes ? 0 : 1;
+    least_bytes = std::min(least_bytes, bytes);
+    const base::Duration life = std::max<base::Duration>(
+        means_->plan_life, kWorkPerReading * (base::Steady::now() - start));
+    acting = Act(*observation, plan, life, carryover, result) && futile < kMostFutileRounds;
   }
 }
 

@@ -30,8 +30,8 @@ class Cycle {
 
  private:
   Plan Decide(Observation& observation, Carryover& carryover);
-  bool Act(const Observation& observation, const Plan& plan, Carryover& carryover,
-           CycleResult& result);
+  bool Act(const Observation& observation, const Plan& plan, base::Duration life,
+           Carryover& carryover, CycleResult& result);
   void Absorb(Execution execution, CycleResult& result);
 
   Observer& observer_;

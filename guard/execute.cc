@@ -17,9 +17,12 @@ class Run {
         plan_(plan),
         recheck_(means.runtime, observation, plan) {}
 
-  Ending Steps() {
+  Ending Steps(base::Steady::time_point stale_at) {
+    // A kubelet that can see competes with us for the runtime.
+    const std::size_t width = plan_.level == Level::kOver ? means_.width : (means_.width + 1) / 2;
     std::atomic<std::size_t> done = 0;
-    base::ParallelFor(plan_.steps.size(), means_.width, [&](std::size_t i) {
+    base::ParallelFor(plan_.steps.size(), width, [&](std::size_t i) {
+      if (i >= width && base::Steady::now() >= stale_at) return;
       if (Interrupted() || hung_) return;
       const Step step = plan_.steps[i];
       if (step.list == ListKind::kContainers) {
@@ -30,7 +33,7 @@ class Run {
       means_.journal.Progress(++done, plan_.steps.size());
     });
     if (Interrupted()) return Ending::kInterrupted;
-    return hung_ ? Ending::kCutShort : Ending::kDone;
+    return hung_ || done < plan_.steps.size() ? Ending::kCutShort : Ending::kDone;
   }
 
  private:
@@ -110,8 +113,9 @@ class Run {
 
 }  // namespace
 
-Ending Execute(const Means& means, const Observation& observation, const Plan& plan) {
-  return Run(means, observation, plan).Steps();
+Ending Execute(const Means& means, const Observation& observation, const Plan& plan,
+               base::Steady::time_point stale_at) {
+  return Run(means, observation, plan).Steps(stale_at);
 }
 
 }  // namespace guard

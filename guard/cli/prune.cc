@@ -26,7 +26,12 @@ Journal::Listeners LogAround(report::Progress& progress) {
                 progress.Clear();
                 report::LogFailure(failure);
               },
-          .on_progress = [&](std::size_t done, std::size_t total) { progress.Show(done, total); }};
+          // One bar spans the rounds, each of which counts from zero.
+          .on_progress =
+              [&progress, steps = std::size_t{0}](std::size_t done, std::size_t total) mutable {
+                ++steps;
+                progress.Show(steps, steps + total - done);
+              }};
 }
 
 bool Lingers(const CycleResult& result, const ApiView& api) {

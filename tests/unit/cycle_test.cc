@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "base/threads.h"
 #include "tests/support/memory_runtime.h"
 #include "tests/support/scene.h"
 
@@ -26,10 +27,10 @@ class Cycles : public ::testing::Test, public Scene, public PodSource {
     runtime = std::make_unique<MemoryRuntime>(seen.runtime);
     Observer observer(*runtime, *this, {seen.limit_bytes, 1U << 27, [&] { return seen.machine; }});
     Journal journal;
-    const Means means{*runtime, *runtime, nullptr, journal, {}, 1};
-    bool first = true;
+    readings = 0;
+    const Means means{*runtime, *runtime, nullptr, journal, {}, 1, plan_life};
     return *Cycle(observer, &means, policy).Run([&](const auto&, const auto&) {
-      if (std::exchange(first, false)) change();
+      if (readings++ == 0) change();
     });
   }
 
@@ -37,6 +38,23 @@ class Cycles : public ::testing::Test, public Scene, public PodSource {
     for (int i = 0; i < 7; ++i) Finished(fmt::format("p{}", i));
   }
 
+  // Each removal outlasts its plan, however long the reading before it took.
+  CycleResult PruneSlowly(const std::function<void()>& at_each_removal = [] {}) {
+    plan_life = {};
+    auto since = base::Steady::now();
+    return Prune([&] {
+      runtime->before = [&](std::string_view call, std::string_view) {
+        if (call != "RemoveContainer") return absl::OkStatus();
+        base::Sleep(5 * (base::Steady::now() - since), {});
+        since = base::Steady::now();
+        at_each_removal();
+        return absl::OkStatus();
+      };
+    });
+  }
+
+  base::Duration plan_life = std::chrono::hours(1);
+  int readings = 0;
   std::unique_ptr<MemoryRuntime> runtime;
   std::vector<std::size_t> left_at_refresh;
 };
@@ -107,6 +125,24 @@ TEST_F(Cycles, ARuntimeThatGoesAwayEndsTheCycleAtOnce) {
       [&] { runtime->before = [](auto, auto) { return absl::UnavailableError("runtime down"); }; });
   EXPECT_FALSE(result.after_measured);
   EXPECT_EQ(result.failures.size(), 2U);
+}
+
+TEST_F(Cycles, ASlowPruneReadsTheNodeAgainAndStillEndsAtTheLowWatermark) {
+  container_bytes = 50;
+  for (int i = 0; i < 180; ++i) Finished(fmt::format("p{}", i));
+  const CycleResult result = PruneSlowly();
+  EXPECT_EQ(result.after.containers.bytes, 5000U);
+  EXPECT_EQ(readings, 81);
+}
+
+TEST_F(Cycles, AFloodThatKeepsPaceDoesNotHoldTheCycleForEver) {
+  Flood();
+  const CycleResult result = PruneSlowly([&] {
+    const cri::Container& next = Container(std::to_string(readings), ContainerState::kExited);
+    runtime->containers[next.id] = next;
+  });
+  EXPECT_EQ(result.level(), Level::kHigh);
+  EXPECT_EQ(result.removed.size(), 65U);
 }
 
 TEST_F(Cycles, FinishedItemsDoNotWaitForTheListThatGoneOnesNeed) {
