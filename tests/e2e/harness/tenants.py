@@ -134,6 +134,8 @@ class Tenants:
         return self.cluster.api("GET", f"/api/v1/nodes/{NODE_NAME}")["status"]["conditions"]
 
     def _empty_runtime(self):
+        # A pod's worker may start it again, until the kubelet has removed the pod's folder.
+        settled = not any(self.cluster.path("/var/lib/kubelet/pods").iterdir())
         with suppress(grpc.RpcError):  # The kubelet is removing the same items.
             flood.remove_everything(self.cluster.cri)
-            return not self.cluster.cri.states()
+            return settled and not self.cluster.cri.states()
