@@ -57,7 +57,7 @@ def _archive(flood: Flood) -> str:
     if not path.exists():
         print(f"making {flood.containers:,} containers for {path}", flush=True)
         # Every later series reads the store of the oldest.
-        with flooded(flood.base, "1.6") if flood.base else Node("1.6") as node:
+        with flooded(flood.base, "1.6") as node:
             _fill(node, flood)
             path.parent.mkdir(parents=True, exist_ok=True)
             with node.stopped("containerd"):
@@ -68,7 +68,12 @@ def _archive(flood: Flood) -> str:
 
 
 @contextmanager
-def flooded(flood: Flood, series: str) -> Iterator[Node]:
+def flooded(flood: Flood | None, series: str) -> Iterator[Node]:
+    """A node that holds the flood, or an empty one."""
+    if flood is None:
+        with Node(series) as node:
+            yield node
+        return
     archive = _archive(flood)
     with Node(series, flood.limit) as node:
         with node.stopped("containerd"):

@@ -115,9 +115,10 @@ def measure(series: str) -> None:
     else:
         show("prune until the list fits / one list call", rescue.until_fit, median(list_calls), "s",
              "target: at most 10")
-    for what, choose in (("median", median), ("slowest", max)):
-        show(f"the kubelet's {what} list call meanwhile / otherwise", choose(rescue.kubelet_calls),
-             choose(list_calls), "s", "target: at most 2")
+    for what, meanwhile, otherwise in (("median", median(rescue.kubelet_calls), median(list_calls)),
+                                       ("slowest", max(rescue.kubelet_calls), max(list_calls))):
+        show(f"the kubelet's {what} list call meanwhile / otherwise", meanwhile, otherwise, "s",
+             "target: at most 2")
     show(f"the whole prune / a bare loop, {rescue.removals:,} removals", rescue.in_all,
          bare_loop(series, *flags), "s", "target: at most 1.5")
 
