@@ -67,7 +67,8 @@ class Guard:
         enter = self.node.enter() if self.node else []
         return subprocess.Popen(
             [*enter, *self.prefix, tools.GUARD, *map(str, arguments), *flags],
-            env={"PATH": tools.SYSTEM_PATH, "TERM": "xterm", "LANG": "C.UTF-8"},
+            env={"PATH": tools.SYSTEM_PATH, "TERM": "xterm", "LANG": "C.UTF-8",
+                 "TSAN_OPTIONS": os.environ.get("TSAN_OPTIONS", "")},
             stdin=subprocess.DEVNULL, **streams)
 
     def __call__(self, *arguments):
