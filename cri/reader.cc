@@ -1,7 +1,6 @@
 #include "cri/reader.h"
 
 #include "cri/gather.h"
-#include "cri/walk.h"
 
 namespace cri {
 namespace {

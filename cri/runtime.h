@@ -38,6 +38,12 @@ struct Found {
   std::shared_ptr<const void> storage{};
 };
 
+// The runtime as a whole is not answering, so further calls are pointless.
+inline bool IsOutage(const absl::Status& status) {
+  return absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status) ||
+         absl::IsCancelled(status) || absl::IsPermissionDenied(status);
+}
+
 class Runtime {
  public:
   virtual ~Runtime() = default;

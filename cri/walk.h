@@ -10,12 +10,6 @@
 
 namespace cri {
 
-// The runtime as a whole is not answering, so further calls are pointless.
-inline bool IsOutage(const absl::Status& status) {
-  return absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status) ||
-         absl::IsCancelled(status) || absl::IsPermissionDenied(status);
-}
-
 template <typename Item>
 class Walk {
  public:
