@@ -109,6 +109,7 @@ class FactFinder {
     Pod& pod = facts_.pods[owner];
     pod.from_api = pod.from_api && sandbox.from_api;
     pod.keep = pod.keep || sandbox.keep;
+    pod.has_first_sandbox = pod.has_first_sandbox || sandbox.attempt == 0;
   }
 
   void Add(const cri::Container& container) {

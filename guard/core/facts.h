@@ -49,8 +49,13 @@ struct Pod {
   bool doubtful = false;  // An item's state is unknown.
   bool from_api = false;  // It has a sandbox, and every one says that the pod came from the API.
   bool keep = false;
+  bool has_first_sandbox = false;
 
   [[nodiscard]] bool stopped() const { return !ready && !running && !doubtful; }
+  // Once its first sandbox has been removed, a pod may be of any age.
+  [[nodiscard]] bool began_since(base::Time time) const {
+    return has_first_sandbox && created_at >= time;
+  }
 };
 
 struct Facts {

@@ -88,7 +88,7 @@ class Court {
       return observation_.api.Lacks(pod.uid) ? Reason::kGone : Reason::kUnconfirmed;
     }
     // After a reboot every pod looks stopped.
-    const bool this_boot = pod.created_at >= observation_.machine.booted_at;
+    const bool this_boot = pod.began_since(observation_.machine.booted_at);
     const bool assumed =
         policy_.assume_finished && !live_in_api && (this_boot || policy_.include_previous_boot);
     return assumed ? Reason::kAssumedFinished : Reason::kUnverified;

@@ -14,7 +14,7 @@ void AdviseWithoutApi(const Observation& observation, const Plan& plan,
   bool previous_boot = false;
   for (const Pod& pod : plan.facts.pods) {
     if (!pod.stopped() || !pod.from_api) continue;
-    (pod.created_at < observation.machine.booted_at ? previous_boot : this_boot) = true;
+    (pod.began_since(observation.machine.booted_at) ? this_boot : previous_boot) = true;
   }
   advice.push_back(
       {"The API cannot vouch for any pod. Mend the access to it (see --kubeconfig and "

@@ -117,5 +117,15 @@ TEST_F(Verdicts, TheOperatorsWordSparesWhatIsKnownLiveOrFromBeforeTheBoot) {
   EXPECT_EQ(ReasonOf("old"), "assumed-finished");
 }
 
+TEST_F(Verdicts, APodThatHasLostItsFirstSandboxMayBeFromBeforeTheBoot) {
+  Sandbox("p", kNotReady, 1);
+  Container("main", kExited, 1);
+  seen.api.problem = "the API is down";
+  policy.assume_finished = true;
+  EXPECT_EQ(ReasonOf("p/main/1"), "unverified");
+  policy.include_previous_boot = true;
+  EXPECT_EQ(ReasonOf("p/main/1"), "assumed-finished");
+}
+
 }  // namespace
 }  // namespace guard::testing
