@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "guard/execute.h"
+#include "guard/means.h"
 
 namespace guard {
 

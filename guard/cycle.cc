@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "guard/evict.h"
+#include "guard/execute.h"
 
 namespace guard {
 namespace {
@@ -37,7 +38,10 @@ Plan Cycle::Decide(Observation& observation, Carryover& carryover) {
     carryover.can_confirm = false;
     plan = MakePlan(observation, policy_, carryover);
   }
-  if (observation.api.fresh && plan.verdicts.api_doubt.empty()) observer_.NoteGone(plan.facts);
+  if (!plan.verdicts.api_doubt.empty()) return plan;
+  if (observation.api.fresh) observer_.NoteGone(plan.facts);
+  // The operator has been told that their word is ignored. A later fault must not revive it.
+  policy_.assume_finished = false;
   return plan;
 }
 
@@ -53,11 +57,13 @@ void Cycle::Absorb(Execution execution, CycleResult& result) {
 bool Cycle::Act(const Observation& observation, const Plan& plan, base::Duration life,
                 Carryover& carryover, CycleResult& result) {
   const Ending ending = Execute(*means_, observation, plan, base::Steady::now() + life);
-  if (ending == Ending::kDone) Evict(*means_, observation, plan);
+  // An eviction has no last look, so it follows a reading at once, with no removal in between.
+  const bool evictions_wait = !plan.steps.empty() && !plan.evictions.empty();
+  if (ending == Ending::kDone && !evictions_wait) Evict(*means_, observation, plan);
   Execution execution = means_->journal.Take();
   const bool fell_short = ending == Ending::kCutShort || !execution.failed_ids.empty() ||
                           !execution.skipped_ids.empty() || plan.wants_fresh_list ||
-                          !observation.complete();
+                          evictions_wait || !observation.complete();
   carryover.resting.insert(execution.failed_ids.begin(), execution.failed_ids.end());
   carryover.resting.insert(execution.skipped_ids.begin(), execution.skipped_ids.end());
   carryover.pressed = plan.pressed;
@@ -97,7 +103,7 @@ absl::StatusOr<CycleResult> Cycle::Run(const Watcher& watcher) {
       for (const ApiPod* pod : plan.deletions) deletions_.push_back(*pod);
       return result;
     }
-    const std::uint64_t bytes = result.after.containers.bytes + result.after.sandboxes.bytes;
+    const std::uint64_t bytes = Total(SizesOf(result.after));
     futile += bytes < least_bytes ? 0 : 1;
     least_bytes = std::min(least_bytes, bytes);
     const base::Duration life = std::max<base::Duration>(

@@ -7,7 +7,7 @@
 #include "guard/collector.h"
 #include "guard/core/backoff.h"
 #include "guard/core/outcome.h"
-#include "guard/execute.h"
+#include "guard/means.h"
 #include "guard/observe.h"
 
 namespace guard {

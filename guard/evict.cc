@@ -56,7 +56,6 @@ absl::Status RemoveSandbox(const Means& means, const Observation& observation, c
   RETURN_IF_ERROR(means.remover.StopSandbox(item.id));
   std::vector<Removal> removals;
   for (const Index i : plan.facts.containers_of_sandbox[sandbox]) {
-    if (plan.planned.containers[i]) continue;
     Removal& removal =
         removals.emplace_back(RemovalOf(observation.runtime.containers.items[i], kEvicted));
     if (const auto status = means.runtime.FindContainer(removal.id);
@@ -80,7 +79,6 @@ void Evict(const Means& means, const Observation& observation, const Plan& plan)
   StopContainers(means, observation, plan, pods);
   base::ParallelFor(pods.size(), means.width, [&](std::size_t i) {
     for (const Index sandbox : plan.facts.sandboxes_of_pod[pods[i]]) {
-      if (plan.planned.sandboxes[sandbox]) continue;
       const absl::Status status = RemoveSandbox(means, observation, plan, sandbox);
       if (status.ok() || means.stop.stop_requested()) continue;
       means.journal.Failed("evict", EvictionOf(plan, pods[i]), base::Message(status));

@@ -1,7 +1,7 @@
 // Carries out a plan's evictions. This is the one place that stops what is running.
 #pragma once
 
-#include "guard/execute.h"
+#include "guard/means.h"
 
 namespace guard {
 

@@ -240,7 +240,9 @@ Plan MakePlan(const Observation& observation, const Policy& policy, const Carryo
   plan.after = MeasuresOf(runtime);
   plan.level = LevelOf(SizesOf(plan.after), plan.marks);
   for (const ListKind list : kLists) {
-    plan.pressed[list] = carryover.pressed[list] || plan.after[list].bytes >= plan.marks.high;
+    const std::uint64_t bytes = plan.after[list].bytes;
+    plan.pressed[list] =
+        bytes >= plan.marks.high || (carryover.pressed[list] && bytes > plan.marks.low);
     plan.planned[list].resize(plan.after[list].items);
   }
   plan.facts = FactsOf(observation);

@@ -40,7 +40,7 @@ struct Plan {
   Verdicts verdicts;
   std::vector<Step> steps;
   PerList<std::vector<bool>> planned;    // For each item, whether a step takes it.
-  std::vector<Index> evictions;          // Pods. They come after the steps.
+  std::vector<Index> evictions;          // Pods. Only a plan with no steps carries them out.
   std::optional<Terminated> terminated;  // Nothing without the API.
   std::vector<const ApiPod*> deletions;
   PerList<Measure> after;

@@ -67,12 +67,15 @@ absl::Status Loop::Connect() {
 absl::StatusOr<CycleResult> Loop::RunCycle() {
   RETURN_IF_ERROR(Connect());
   bool first = true;
+  const auto start = base::Steady::now();
   return cycle_->Run([&](const Observation& observation, const Plan& plan) {
     if (stop_.stop_requested()) return;
     Beat();
     state_.health.SetReady(true);
-    if (std::exchange(first, false)) state_.metrics.Planned(observation, plan);
+    if (first) state_.metrics.Planned(observation, plan);
     narrator_.Saw(observation, plan);
+    const bool prolonged = !std::exchange(first, false) && base::Steady::now() - start >= kPlanLife;
+    if (prolonged && !plan.steps.empty()) narrator_.CycleGoesOn(observation, plan);
   });
 }
 

@@ -61,6 +61,14 @@ void Narrator::Failed(const Failure& failure) {
   metrics_.CountError(failure.operation);
 }
 
+void Narrator::CycleGoesOn(const Observation& observation, const Plan& plan) {
+  // A routine prune, which starts at `high`, does not flip the condition.
+  if (plan.level == Level::kOver || pressure_told_) {
+    SetPressure(plan.level, Describe(SizesOf(MeasuresOf(observation.runtime)), plan.marks));
+  }
+  WriteTextfile();
+}
+
 void Narrator::CycleEnded(const CycleResult& result) {
   // Waiting a moment for deletions to be confirmed is part of a routine prune.
   const Level level = result.only_unconfirmed ? Level::kOk : result.level();
@@ -69,7 +77,7 @@ void Narrator::CycleEnded(const CycleResult& result) {
   Note("dry run",
        would_remove ? "dry run: would remove " + Count(result.removed.size(), "item") : "");
   const std::string sizes = Describe(SizesOf(result.after), result.marks);
-  SetCondition({level == Level::kOk ? "False" : "True", std::string(ReasonFor(level)), sizes});
+  SetPressure(level, sizes);
 
   std::size_t pruned = 0;
   std::vector<const Removal*> evicted;
@@ -133,6 +141,11 @@ void Narrator::ReportTerminated(const Plan& plan) {
   if (Note("terminated", message, "terminated pods are within this node's threshold again")) {
     Happened("TerminatedPodsOverThreshold", true, message);
   }
+}
+
+void Narrator::SetPressure(Level level, const std::string& sizes) {
+  pressure_told_ = level != Level::kOk;
+  SetCondition({pressure_told_ ? "True" : "False", std::string(ReasonFor(level)), sizes});
 }
 
 void Narrator::SetCondition(kube::Condition condition) {

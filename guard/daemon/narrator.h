@@ -22,6 +22,8 @@ class Narrator {
   void Saw(const Observation& observation, const Plan& plan);
   void Removed(const Removal& removal);
   void Failed(const Failure& failure);
+  // For a prune that takes so long that what is said at its end would come too late.
+  void CycleGoesOn(const Observation& observation, const Plan& plan);
   void CycleEnded(const CycleResult& result);
   void PodsDeleted(std::size_t count);
   void RuntimeUnreadable(const std::string& why, const ApiView& api);
@@ -33,6 +35,7 @@ class Narrator {
   void ReportApi(const ApiView& api, const std::string& doubt);
   void ReportLevel(const Observation& observation, const Plan& plan);
   void ReportTerminated(const Plan& plan);
+  void SetPressure(Level level, const std::string& sizes);
   void SetCondition(kube::Condition condition);
   void Happened(std::string_view reason, bool warning, std::string message);
   void WriteTextfile();
@@ -44,6 +47,7 @@ class Narrator {
   Settings settings_;
   report::Metrics& metrics_;
   std::optional<Level> level_;
+  bool pressure_told_ = false;
   std::mutex troubles_mutex_;
   std::map<std::string_view, std::string> troubles_;
   std::optional<Announcer> announcer_;

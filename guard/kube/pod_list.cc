@@ -52,14 +52,12 @@ ApiView ViewOf(Listing listing) {
           .pods = std::make_shared<const ApiPods>(std::move(listing.pods))};
 }
 
-ApiView ListedPods::Current() { return last_ ? *last_ : Refresh(); }
-
 ApiView ListedPods::Refresh() {
-  ApiView view = ViewOf(ListPods(*client_));
+  Listing listing = ListPods(*client_);
   // What an earlier list called live must go on protecting it.
-  if (last_ && !view.fresh) return *last_;
-  last_ = view;
-  last_->fresh = false;
+  if (last_ && !listing.status.ok()) listing.pods.insert(last_->begin(), last_->end());
+  ApiView view = ViewOf(std::move(listing));
+  last_ = view.pods;
   return view;
 }
 

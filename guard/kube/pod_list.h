@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <string>
 
 #include "guard/kube/client.h"
@@ -27,18 +26,18 @@ Listing ListPods(Client& client);
 
 ApiView ViewOf(Listing listing);
 
-// For a command that runs once: it lists when first asked.
+// For a command that runs once: it lists whenever it is asked, since a prune can take minutes.
 class ListedPods final : public PodSource {
  public:
   explicit ListedPods(std::shared_ptr<Client> client) : client_(std::move(client)) {}
 
-  ApiView Current() override;
+  ApiView Current() override { return Refresh(); }
   [[nodiscard]] bool CanRefresh() const override { return true; }
   ApiView Refresh() override;
 
  private:
   std::shared_ptr<Client> client_;
-  std::optional<ApiView> last_;
+  std::shared_ptr<const ApiPods> last_;
 };
 
 }  // namespace guard::kube

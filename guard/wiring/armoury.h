@@ -4,8 +4,8 @@
 #include <memory>
 #include <optional>
 
-#include "guard/execute.h"
 #include "guard/kube/pod_delete.h"
+#include "guard/means.h"
 #include "guard/wiring/station.h"
 
 namespace guard {

@@ -135,6 +135,15 @@ TEST_F(Cycles, ASlowPruneReadsTheNodeAgainAndStillEndsAtTheLowWatermark) {
   EXPECT_EQ(readings, 81);
 }
 
+TEST_F(Cycles, ASandboxOfManyContainersDoesNotOutlastItsPlan) {
+  Finished("p");
+  for (int i = 0; i < 4; ++i) Container(std::to_string(i), ContainerState::kExited);
+  policy.all = true;
+  const CycleResult result = PruneSlowly();
+  EXPECT_EQ(result.removed.size(), 6U);
+  EXPECT_EQ(readings, 6);
+}
+
 TEST_F(Cycles, AFloodThatKeepsPaceDoesNotHoldTheCycleForEver) {
   Flood();
   const CycleResult result = PruneSlowly([&] {

@@ -32,6 +32,14 @@ TEST_F(Plans, NothingGoesBelowTheHighMarkThenDownToTheLow) {
   EXPECT_EQ(Planned(), (Ids{"p0/main/0", "p1/main/0"}));
 }
 
+TEST_F(Plans, AListThatReachedTheLowMarkIsPressedNoLonger) {
+  const Carryover pressed{.pressed = {true, false}};
+  for (int i = 0; i < 5; ++i) Finished(fmt::format("p{}", i));
+  EXPECT_FALSE(MakePlan(seen, policy, pressed).pressed.containers);
+  Finished("p5");
+  EXPECT_TRUE(MakePlan(seen, policy, pressed).pressed.containers);
+}
+
 TEST_F(Plans, ASandboxTakesItsContainers) {
   std::swap(sandbox_bytes, container_bytes);
   FinishedPods("p", 7);

@@ -1,0 +1,112 @@
+"""A prune takes minutes on a full node. What changes meanwhile must count."""
+
+import time
+from contextlib import closing
+
+import pytest
+
+from harness.fake_api import failure
+from harness.fake_cri import Refusal
+from harness.guard import removed
+from harness.writable_api import WritableApi
+from lab.messages import READY, RUNNING
+from lab.pods import Pod
+from lab.wait import wait_for
+
+
+@pytest.fixture
+def api(tmp_path):
+    with closing(WritableApi(tmp_path / "api")) as fake:
+        yield fake
+
+
+def meanwhile(runtime, change, fail=True):
+    """`change` happens in the first removal. Its failure brings on a new plan with no waiting."""
+    changes = [change]
+
+    def hook(_):
+        try:
+            changes.pop()()
+        except IndexError:
+            return
+        if fail:
+            raise Refusal("INTERNAL", "busy")
+    runtime.before("RemoveContainer", hook)
+
+
+def add_running(runtime, api, name, pad=0):
+    pod = api.add(Pod(name), "Running")
+    runtime.add_container(pod, runtime.add_sandbox(pod, READY), state=RUNNING, pad=pad)
+
+
+def add_finished(runtime, api, name):
+    return runtime.add_stopped_pod(api.add(Pod(name), "Succeeded"))
+
+
+def test_pods_that_start_or_finish_are_judged_by_a_new_list(runtime, api, guard):
+    add_finished(runtime, api, "early")
+    late = []
+
+    def change():
+        add_running(runtime, api, "new")
+        late.extend(add_finished(runtime, api, "late"))
+    meanwhile(runtime, change)
+
+    report = guard("prune", "--all", "-o", "json").json()
+    assert removed(report) == dict.fromkeys(late, "finished")
+
+
+def test_assume_finished_stays_ignored_when_the_api_fails_later(runtime, api, guard):
+    add_finished(runtime, api, "early")
+    unfinished = []
+
+    def change():
+        unfinished.extend(runtime.add_stopped_pod(api.add(Pod("payment"), "Running")))
+        api.hooks.append(lambda _: failure(500))
+    meanwhile(runtime, change)
+
+    assert "--assume-finished is ignored" in guard("prune", "--all", "--assume-finished").stderr
+    assert len(unfinished) == 2 and runtime.ids() >= set(unfinished)
+
+
+@pytest.mark.parametrize("api_fails", [False, True])
+def test_nobody_is_evicted_on_what_was_seen_before_other_removals(runtime, api, guard, api_fails):
+    runtime.add_restarting_pod(api.add(Pod("web"), "Running"), exits=3)
+    add_running(runtime, api, "database", pad=100_000)
+    jobs = [api.add(Pod(f"job-{n}"), "Running") for n in range(10)]
+    for job in jobs:
+        runtime.add_stopped_pod(job, pad=20_000)
+    evicting = guard.using(message_limit=300_000, evict="true")
+    planned = evicting.prune("--dry-run", status=0)["removed"]
+    assert "database" in {item["pod"] for item in planned}
+
+    def change():
+        for job in jobs:
+            api.delete(job)
+        if api_fails:
+            api.hooks.append(lambda _: failure(500))
+    meanwhile(runtime, change, fail=False)
+
+    reasons = set(removed(evicting.prune(status=int(api_fails))).values())
+    assert reasons == ({"superseded"} if api_fails else {"superseded", "gone"})
+    assert api.writes() == []
+
+
+def test_terminated_pods_that_others_delete_count(runtime, api, guard):
+    runtime.add_restarting_pod(api.add(Pod("web"), "Running"), exits=2)
+    pods = [api.add(Pod(f"done-{n}"), "Succeeded") for n in range(10)]
+    meanwhile(runtime, lambda: [api.delete(pod) for pod in pods[5:]], fail=False)
+
+    report = guard.prune("--all", "--terminated-pods=delete", "--terminated-pod-gc-threshold=5")
+
+    assert (report["terminatedPods"]["count"], api.writes()) == (5, [])
+
+
+def test_the_condition_and_the_textfile_do_not_wait_for_its_end(runtime, api, guard, tmp_path):
+    exited = runtime.add_restarting_pod(api.add(Pod("web"), "Running"), exits=900, pad=100)
+    runtime.before("RemoveContainer", lambda _: time.sleep(0.5))
+    textfile = tmp_path / "guard.prom"
+    with guard.using(message_limit=50_000, textfile=textfile).daemon():
+        wait_for("both", lambda: textfile.exists() and api.conditions())
+        assert api.conditions() == ["True"]
+        assert len(runtime.ids() & set(exited)) > 200
