@@ -59,7 +59,7 @@ class Client {
 template <typename Job>
 void PrintTime(const Job& job) {
   const auto start = base::Steady::now();
-  if (job()) std::cout << base::Seconds(base::Steady::now() - start) << std::endl;
+  if (job()) std::cout << base::Seconds(base::Steady::now() - start) << '\n' << std::flush;
 }
 
 }  // namespace

@@ -33,7 +33,7 @@ class Connection {
     std::string socket;
     base::Duration timeout{};
     std::uint64_t max_reply_bytes = 0;
-    std::stop_token stop{};  // Cancels every call.
+    std::stop_token stop;  // Cancels every call.
   };
 
   // Connects on the first call, and again whenever the runtime has restarted.

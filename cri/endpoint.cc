@@ -69,6 +69,7 @@ absl::Status CheckSocket(const std::string& socket) {
   sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
   socket.copy(address.sun_path, sizeof address.sun_path - 1);
   const base::Descriptor probe(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  if (probe.get() < 0) return base::SystemError(socket);
   if (connect(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0) {
     return absl::OkStatus();
   }

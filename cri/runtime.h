@@ -18,10 +18,10 @@ namespace cri {
 // Empty fields match everything.
 template <typename Item>
 struct Query {
-  std::string_view id{};
+  std::string_view id;
   std::optional<decltype(Item::state)> state{};
-  std::string_view sandbox_id{};  // Containers only.
-  std::vector<std::pair<std::string_view, std::string_view>> labels{};
+  std::string_view sandbox_id;  // Containers only.
+  std::vector<std::pair<std::string_view, std::string_view>> labels;
   bool gzip = false;  // Fails with kUnimplemented where the runtime has none.
 };
 
@@ -34,8 +34,8 @@ struct Found {
   Match match = Match::kNone;
   Item item{};
   std::int32_t exit_code = 0;
-  std::string log_path{};
-  std::shared_ptr<const void> storage{};
+  std::string log_path;
+  std::shared_ptr<const void> storage;
 };
 
 // The runtime as a whole is not answering, so further calls are pointless.

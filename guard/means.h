@@ -18,7 +18,7 @@ struct Means {
   cri::Remover& remover;
   PodDeleter* pods;  // Null without the API, and then no plan deletes a pod.
   Journal& journal;
-  std::stop_token stop{};
+  std::stop_token stop;
   // Hundreds of parallel removals time out; a few keep one that hangs from stalling the rest.
   std::size_t width = 4;
   base::Duration plan_life = kPlanLife;

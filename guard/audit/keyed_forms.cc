@@ -1,6 +1,7 @@
 #include "guard/audit/keyed_forms.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace guard::audit {
 namespace {
@@ -8,20 +9,20 @@ namespace {
 using base::Yaml;
 
 struct Place {
-  std::string_view path;    // Keys, joined by dots.
-  std::string_view flag{};  // What its value sets. If empty, it holds flags by name.
+  std::string_view path;  // Keys, joined by dots.
+  std::string_view flag;  // What its value sets. If empty, it holds flags by name.
 };
 
 struct Form {
   std::string_view name;
   Manager manager;
   // A document is of this form if it has this kind, group, and a key that starts with `marker`.
-  std::string_view kind{};
-  std::string_view group{};
-  std::string_view marker{};
+  std::string_view kind;
+  std::string_view group;
+  std::string_view marker;
   std::vector<Place> places;  // A later one overrides an earlier one.
   std::int64_t preset = kUpstreamDefault;
-  std::string_view caveat{};
+  std::string_view caveat;
 };
 
 // The first row that matches counts.
@@ -82,11 +83,12 @@ const std::vector<Form>& Forms() {
   return kForms;
 }
 
-const Yaml& Follow(const Yaml& node, std::string_view path) {
-  if (path.empty()) return node;
-  const std::size_t dot = path.find('.');
-  return Follow(node[path.substr(0, dot)],
-                dot == std::string_view::npos ? "" : path.substr(dot + 1));
+const Yaml& Follow(const Yaml& document, std::string_view path) {
+  const Yaml* node = &document;
+  for (const auto key : std::views::split(path, '.')) {
+    node = &(*node)[std::string_view(key.begin(), key.end())];
+  }
+  return *node;
 }
 
 bool Matches(const Form& form, const Yaml& document) {

@@ -53,9 +53,9 @@ struct Subject {
   int line = 0;
   std::string_view form;
   Manager manager = Manager::kUnknown;
-  std::vector<Argument> arguments{};
+  std::vector<Argument> arguments;
   std::int64_t preset = kUpstreamDefault;
-  std::string caveat{};  // About the preset.
+  std::string caveat;  // About the preset.
 };
 
 // The flag's own name, if `name` is a spelling of one that matters; else empty.

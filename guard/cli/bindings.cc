@@ -20,6 +20,7 @@ Binding Bind(Type type, std::string value_name, Field<T> field, Parse parse, For
             ASSIGN_OR_RETURN(field(settings), parse(text));
             return absl::OkStatus();
           },
+          // NOLINTNEXTLINE(performance-unnecessary-value-param): `field` takes a mutable one.
           [=](Settings settings) -> std::string { return format(field(settings)); }};
 }
 

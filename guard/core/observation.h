@@ -26,8 +26,8 @@ struct ApiPod {
   Phase phase = Phase::kUnknown;
   base::Time created_at;
   std::optional<base::Time> finished_at;
-  base::Time changed_at{};  // The latest change of any of its conditions.
-  std::string cause{};      // Of a finished pod: Completed, Error, Evicted, OutOfcpu and so on.
+  base::Time changed_at;  // The latest change of any of its conditions.
+  std::string cause;      // Of a finished pod: Completed, Error, Evicted, OutOfcpu and so on.
   std::chrono::seconds grace{30};
   bool restarts_always = false;
   bool keep = false;
@@ -80,7 +80,7 @@ struct ApiView {
   ApiNode node{};
   std::shared_ptr<const ApiPods> pods = std::make_shared<const ApiPods>();
   // UIDs that an earlier fresh list lacked while the runtime had them. A UID never comes back.
-  std::shared_ptr<const TextSet<std::string>> gone{};
+  std::shared_ptr<const TextSet<std::string>> gone;
 
   // For a pod that is not in `pods`: whether that proves it gone.
   [[nodiscard]] bool Lacks(std::string_view uid) const {

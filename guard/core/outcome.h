@@ -23,12 +23,12 @@ struct Removal {
   std::string id;
   std::string pod_namespace;
   std::string pod;
-  std::string container{};
+  std::string container;
   std::string_view reason;
   std::uint64_t bytes = 0;
   // Known once a container's status has been read.
-  std::optional<std::int32_t> exit_code{};
-  std::string log_path{};
+  std::optional<std::int32_t> exit_code;
+  std::string log_path;
 };
 
 Removal RemovalOf(const cri::Container& container, std::string_view reason);

@@ -29,7 +29,7 @@ class Client {
     std::optional<CredentialSource> source;  // Discovered at each call if there is none.
     std::string node_name;
     base::Duration timeout{};
-    std::stop_token stop{};
+    std::stop_token stop;
   };
 
   explicit Client(Options options) : options_(std::move(options)) {}

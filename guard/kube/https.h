@@ -17,7 +17,7 @@ namespace guard::kube {
 struct Request {
   std::string method = "GET";
   std::string path;
-  std::string body{};
+  std::string body;
   std::string content_type = "application/json";
   base::Duration timeout{};  // For the whole exchange.
 };

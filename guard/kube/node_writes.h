@@ -13,7 +13,7 @@ struct Condition {
   std::string status;  // "True", "False" or "Unknown".
   std::string reason;
   std::string message;
-  base::Time since{};
+  base::Time since;
 };
 
 absl::Status SetCondition(Client& client, const std::string& node, const Condition& condition,
@@ -26,9 +26,9 @@ struct Event {
   bool warning = false;
   std::string message;
   std::uint64_t count = 0;
-  base::Time first{};
-  base::Time last{};
-  std::string name{};  // Empty until it has been created.
+  base::Time first;
+  base::Time last;
+  std::string name;  // Empty until it has been created.
 };
 
 // Updates the object, or creates it if there is none: Events expire.

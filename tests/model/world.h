@@ -40,8 +40,8 @@ class World {
   struct Spec {
     std::string_view name;
     Role role;
-    bool done = false;              // It has had its last run.
-    std::string_view done_in = {};  // For an init container, the sandbox that it has prepared.
+    bool done = false;         // It has had its last run.
+    std::string_view done_in;  // For an init container, the sandbox that it has prepared.
   };
 
   struct Pod {
