@@ -69,11 +69,7 @@ Evictions ChooseEvictions(const Observation& observation, const Facts& facts,
   const Marks marks = MarksFor(observation.limit_bytes, policy);
   Remains remains = RemainsOf(observation, facts, verdicts);
   if (LevelOf(remains.total, marks) != Level::kOver) return {};
-  if (std::ranges::any_of(facts.pods, [&](const Pod& pod) {
-        return pod.from_api && pod.api == nullptr && !observation.api.Lacks(pod.uid);
-      })) {
-    return {.pods = {}, .awaits_fresh_list = true};
-  }
+  if (!observation.api.fresh) return {.pods = {}, .awaits_fresh_list = true};
 
   Evictions evictions;
   for (const ListKind list : kLists) {

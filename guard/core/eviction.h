@@ -13,7 +13,7 @@ inline constexpr std::uint64_t kLightPodBytes = std::uint64_t{32} << 10;
 
 struct Evictions {
   std::vector<Index> pods;
-  // Pods that look deleted decide the matter, and only a fresh list can confirm them.
+  // A watch may have missed that other pods have finished, so only a fresh list can decide.
   bool awaits_fresh_list = false;
 };
 

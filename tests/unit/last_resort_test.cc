@@ -107,6 +107,14 @@ TEST_F(Evicting, NobodyIsEndedWhileDeadItemsSufficeOrWhereItWouldNotHelp) {
   EXPECT_EQ(Evicted(), Names{});
 }
 
+TEST_F(Evicting, ACacheThatKnowsEveryPodIsNotEnough) {
+  Running("a", 600'000);
+  Running("b", 500'000);
+  EXPECT_EQ(Evicted(), Names{"a"});
+  seen.api.fresh = false;
+  EXPECT_EQ(Evicted(), Names{});
+}
+
 TEST_F(Evicting, ItNeedsTheFlagAWholeViewAndTheApisWord) {
   Running("a", 600'000);
   Started("force-deleted", 500'000);
