@@ -93,10 +93,11 @@ def main() -> None:
         heading("6. The kubelet can see again")
         expect(kubelet_can_see(node.cri), "the list is still over the limit")
         expect(node.cri.states().get(web.containers[0]) == RUNNING, "the running pod was disturbed")
-        print("   shop/web is still running. Finished pods that keep their logs:")
-        left = [sandbox.metadata.namespace for sandbox in node.cri.sandboxes()]
+        print("   shop/web is still running. Exited containers that keep their logs:")
+        left = [container.labels["io.kubernetes.pod.namespace"]
+                for container in node.cri.containers() if container.id not in web.containers]
         for namespace, count in FINISHED_PODS.items():
-            print(f"     {namespace:<9} {left.count(namespace):>2} of {count}")
+            print(f"     {namespace:<9} {left.count(namespace):>3} of {count * len(STEPS)}")
     print("\nThe throwaway node is gone. This machine's own runtime was never touched.")
 
 
