@@ -127,7 +127,8 @@ std::vector<Option> Table() {
        .commands = kPrune,
        .key = false,
        .binding = Switch(FIELD(policy.include_previous_boot)),
-       .help = "Extend --assume-finished to pods from before this boot, which all look stopped"},
+       .help = "Extend --assume-finished to pods from before this boot, which all look stopped, "
+               "and to those of unknown age"},
       {.name = "interval",
        .commands = kDaemon,
        .binding = Span(FIELD(interval), milliseconds(1)),

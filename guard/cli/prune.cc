@@ -71,12 +71,15 @@ Result Prune(const Invocation& invocation) {
 
   progress.Say("reading the node");
   bool first = true;
+  bool had_api = false;
   absl::StatusOr<CycleResult> result =
       cycle.Run([&](const Observation& observation, const Plan& plan) {
         progress.Clear();
-        if (!std::exchange(first, false)) return;
+        const bool has_api = plan.verdicts.api_doubt.empty();
+        const bool lost_api = std::exchange(had_api, has_api) && !has_api;
+        if (!std::exchange(first, false) && !lost_api) return;
         report::WarnOfGaps(observation, plan);
-        if (settings.policy.assume_finished && plan.verdicts.api_doubt.empty()) {
+        if (settings.policy.assume_finished && has_api) {
           base::Log(base::Severity::kWarning,
                     "--assume-finished is ignored: the API says which pods are finished");
         }

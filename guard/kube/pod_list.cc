@@ -1,11 +1,18 @@
 #include "guard/kube/pod_list.h"
 
+#include <algorithm>
+
 #include "base/text.h"
+#include "base/threads.h"
 #include "guard/kube/objects.h"
 #include "guard/kube/paging.h"
 
 namespace guard::kube {
 namespace {
+
+constexpr int kRetries = 2;
+constexpr std::chrono::seconds kShortestWait{1};
+constexpr std::chrono::seconds kLongestWait{10};
 
 absl::Status Read(Client& client, Listing& listing) {
   ASSIGN_OR_RETURN(listing.node, GetNode(client));
@@ -54,6 +61,17 @@ ApiView ViewOf(Listing listing) {
 
 ApiView ListedPods::Refresh() {
   Listing listing = ListPods(*client_);
+  // A passing fault must not end a rescue, and an API that is down must not delay one.
+  const bool may_pass = last_ ? worked_ : absl::IsResourceExhausted(listing.status);
+  for (int retry = 0; may_pass && retry < kRetries && !listing.status.ok(); ++retry) {
+    const std::chrono::seconds wait = std::max(kShortestWait, RetryAfter(listing.status));
+    if (wait > kLongestWait) break;
+    base::Sleep(wait, {});
+    Listing again = ListPods(*client_);
+    if (!again.status.ok()) again.pods.merge(listing.pods);
+    listing = std::move(again);
+  }
+  worked_ = listing.status.ok();
   // What an earlier list called live must go on protecting it.
   if (last_ && !listing.status.ok()) listing.pods.insert(last_->begin(), last_->end());
   ApiView view = ViewOf(std::move(listing));

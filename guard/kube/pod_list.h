@@ -38,6 +38,7 @@ class ListedPods final : public PodSource {
  private:
   std::shared_ptr<Client> client_;
   std::shared_ptr<const ApiPods> last_;
+  bool worked_ = false;  // The last time.
 };
 
 }  // namespace guard::kube

@@ -28,8 +28,8 @@ void AdviseWithoutApi(const Observation& observation, const Plan& plan,
   }
   if (previous_boot) {
     advice.push_back(
-        {"Pods from before this boot all look stopped, finished or not. Only if the API "
-         "cannot start, and they may RUN AGAIN:",
+        {"--assume-finished spares pods from before this boot, which all look stopped, and those "
+         "of unknown age. Only if the API cannot start, and they may RUN AGAIN:",
          "prune --assume-finished --include-previous-boot"});
   }
 }

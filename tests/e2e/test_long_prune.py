@@ -1,5 +1,6 @@
 """A prune takes minutes on a full node. What changes meanwhile must count."""
 
+import threading
 import time
 from contextlib import closing
 
@@ -90,6 +91,62 @@ def test_nobody_is_evicted_on_what_was_seen_before_other_removals(runtime, api, 
     reasons = set(removed(evicting.prune(status=int(api_fails))).values())
     assert reasons == ({"superseded"} if api_fails else {"superseded", "gone"})
     assert api.writes() == []
+
+
+@pytest.mark.parametrize("code", [429, 500])
+def test_one_failed_list_does_not_end_it(runtime, api, guard, code):
+    for n in range(20):
+        add_finished(runtime, api, f"job-{n}")
+    late, faults = [], [failure(code)]
+
+    def change():
+        late.extend(add_finished(runtime, api, "late"))
+        api.hooks.append(lambda _: faults and faults.pop())
+    meanwhile(runtime, change)
+
+    report = guard("prune", "--all", "-o", "json").json()
+    assert faults == [] and len(late) == 2 and removed(report).keys() >= set(late)
+
+
+@pytest.mark.parametrize("wait, reasons", [("1", {"finished"}), ("300", set())])
+def test_a_first_429_is_waited_out_if_it_is_short(runtime, api, guard, wait, reasons):
+    add_finished(runtime, api, "job")
+    faults = [(*failure(429), ("Retry-After", wait))]
+    api.hooks.append(lambda _: faults and faults.pop())
+
+    assert set(removed(guard.prune("--all")).values()) == reasons
+
+
+def test_losing_the_api_is_told_once(runtime, api, guard):
+    runtime.add_restarting_pod(api.add(Pod("web"), "Running"), exits=4)
+    meanwhile(runtime, lambda: api.hooks.append(lambda _: failure(500)))
+
+    stderr = guard("prune", "--all", "--terminated-pods=delete").stderr
+    assert stderr.count("going on without the API") == 1
+
+
+def test_nobody_is_evicted_on_the_word_of_a_silent_watch(runtime, api, guard):
+    add_running(runtime, api, "database", pad=60_000)
+    jobs = [api.add(Pod(f"job-{n}"), "Running") for n in range(10)]
+    stopped = {item for job in jobs for item in runtime.add_stopped_pod(job, pad=20_000)}
+    web = api.add(Pod("web"), "Running")
+    sandbox = runtime.add_sandbox(web, READY)
+    watching, done = threading.Event(), threading.Event()
+
+    def silence():
+        watching.set()
+        done.wait(60)
+        yield from ()
+    api.hooks.append(lambda request: "watch" in request.query and (200, silence()))
+
+    with guard.using(message_limit=280_000, evict="true", interval="1s").daemon():
+        wait_for("the watch", watching.is_set)
+        for job in jobs:
+            api.set_phase(job, "Succeeded")
+        runtime.add_container(web, sandbox, state=RUNNING, pad=25_000)
+        wait_for("a removal", lambda: runtime.killed or stopped - runtime.ids())
+    done.set()
+    assert not runtime.killed and "DELETE" not in {request.method for request in api.requests}
 
 
 def test_terminated_pods_that_others_delete_count(runtime, api, guard):
