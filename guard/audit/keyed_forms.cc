@@ -86,7 +86,7 @@ const std::vector<Form>& Forms() {
 const Yaml& Follow(const Yaml& document, std::string_view path) {
   const Yaml* node = &document;
   for (const auto key : std::views::split(path, '.')) {
-    node = &(*node)[std::string_view(key.begin(), key.end())];
+    if (!key.empty()) node = &(*node)[std::string_view(key.begin(), key.end())];
   }
   return *node;
 }
