@@ -111,8 +111,7 @@ def test_one_failed_list_does_not_end_it(runtime, api, guard, code):
 @pytest.mark.parametrize("wait, reasons", [("1", {"finished"}), ("300", set())])
 def test_a_first_429_is_waited_out_if_it_is_short(runtime, api, guard, wait, reasons):
     add_finished(runtime, api, "job")
-    faults = [(*failure(429), ("Retry-After", wait))]
-    api.hooks.append(lambda _: faults and faults.pop())
+    api.refuse("GET", 429, ("Retry-After", wait), times=1)
 
     assert set(removed(guard.prune("--all")).values()) == reasons
 

@@ -10,7 +10,7 @@ from .cri import KUBELET_LIMIT, Cri
 from .flood import running_pod, stopped_pod
 from .messages import RUNNING
 from .node import Node
-from .pods import Pod
+from .pods import POD_NAMESPACE, Pod
 
 # Heavy containers fill the list in seconds. Ordinary ones, of 720 bytes, would take 23,000.
 CONTAINER_PADDING = 24_000
@@ -94,7 +94,7 @@ def main() -> None:
         expect(kubelet_can_see(node.cri), "the list is still over the limit")
         expect(node.cri.states().get(web.containers[0]) == RUNNING, "the running pod was disturbed")
         print("   shop/web is still running. Exited containers that keep their logs:")
-        left = [container.labels["io.kubernetes.pod.namespace"]
+        left = [container.labels[POD_NAMESPACE]
                 for container in node.cri.containers() if container.id not in web.containers]
         for namespace, count in FINISHED_PODS.items():
             print(f"     {namespace:<9} {left.count(namespace):>3} of {count * len(STEPS)}")
