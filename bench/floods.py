@@ -7,6 +7,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from random import Random
 from typing import Iterator
 
 from lab import tools
@@ -30,10 +31,12 @@ class Flood:
     shared_names: bool
     limit: int = KUBELET_LIMIT
     base: "Flood | None" = None  # A smaller flood that this one adds to.
+    most_pad: int = _PAD  # Above _PAD, its containers' sizes are spread evenly up to this.
 
 
 FITTING = Flood("fitting", 18_000, pod_size=250, shared_names=True)
 OVER = Flood("over", 19_000, pod_size=250, shared_names=True, base=FITTING)
+MIXED = Flood("mixed", 18_200, pod_size=10, shared_names=True, base=FITTING, most_pad=20_000)
 # Sandboxes are slow to make, so this one is a quarter of the size, and so is its limit.
 DISTINCT = Flood("distinct", 4_750, pod_size=10, shared_names=False, limit=KUBELET_LIMIT // 4)
 
@@ -42,7 +45,8 @@ def _fill(node: Node, flood: Flood) -> None:
     def add(first: int) -> None:
         names = [f"step-{each % 5 if flood.shared_names else each}"
                  for each in range(first, first + flood.pod_size)]
-        stopped_pod(node.cri, Pod(f"job-{first}"), names, _PAD)
+        stopped_pod(node.cri, Pod(f"job-{first}"), names,
+                    Random(first).randint(_PAD, flood.most_pad))
 
     for batch in range(flood.base.containers if flood.base else 0, flood.containers,
                        _BETWEEN_RESTARTS):
