@@ -23,10 +23,10 @@ tests:
       - alertname: CriGuardListOverLimit
         eval_time: 11m
         exp_alerts:
-          - exp_labels: {severity: critical, node: a, list: sandboxes}
+          - exp_labels: {severity: critical, node: a}
             exp_annotations:
-              summary: The list of sandboxes on a is too big for the kubelet to read.
-              runbook: docs/runbook.md#criguardlistoverlimit
+              summary: A list on a is too big for the kubelet to read.
+              runbook_url: file:///usr/share/doc/cri-guard/runbook.md#criguardlistoverlimit
       - {alertname: CriGuardListFillingUp, eval_time: 19m, exp_alerts: []}
 
   - name: a list stays near the limit without growing
@@ -43,8 +43,8 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, node: a, list: containers}
             exp_annotations:
-              summary: The list of containers on a is above 85% of the limit.
-              runbook: docs/runbook.md#criguardlistnearlimit
+              summary: The list of containers on a is at 86% of the limit.
+              runbook_url: file:///usr/share/doc/cri-guard/runbook.md#criguardlistnearlimit
       - {alertname: CriGuardListFillingUp, eval_time: 50m, exp_alerts: []}
 
   - name: a high watermark above 85% is respected
@@ -72,8 +72,8 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, node: a, list: containers}
             exp_annotations:
-              summary: The list of containers on a will reach the limit within an hour.
-              runbook: docs/runbook.md#criguardlistfillingup
+              summary: The list of containers on a will soon reach the limit.
+              runbook_url: file:///usr/share/doc/cri-guard/runbook.md#criguardlistfillingup
 
   - name: live pods fill one list, and the little that dies is removed
     interval: 1m
@@ -96,7 +96,7 @@ tests:
           - exp_labels: {severity: warning, node: a, list: containers}
             exp_annotations:
               summary: The list of containers on a is high, and nothing in it may be removed.
-              runbook: docs/runbook.md#criguardnothingreclaimable
+              runbook_url: file:///usr/share/doc/cri-guard/runbook.md#criguardnothingreclaimable
 
   - name: a dry run leaves reclaimable items in place
     interval: 1m
@@ -125,7 +125,7 @@ tests:
           - exp_labels: {severity: warning, node: a}
             exp_annotations:
               summary: Removals keep failing on a.
-              runbook: docs/runbook.md#criguardremovalsfailing
+              runbook_url: file:///usr/share/doc/cri-guard/runbook.md#criguardremovalsfailing
 
   - name: one failed removal, and errors that are not removals
     interval: 1m
@@ -155,7 +155,7 @@ tests:
           - exp_labels: {severity: warning, node: a}
             exp_annotations:
               summary: The guard on a cannot read the container runtime.
-              runbook: docs/runbook.md#criguardruntimeunreadable
+              runbook_url: file:///usr/share/doc/cri-guard/runbook.md#criguardruntimeunreadable
       - {alertname: CriGuardStale, eval_time: 30m, exp_alerts: []}
 
   - name: the API is away for an upgrade, and later for good
@@ -171,7 +171,7 @@ tests:
           - exp_labels: {severity: warning, node: a}
             exp_annotations:
               summary: The guard on a cannot use the API, so it keeps finished pods.
-              runbook: docs/runbook.md#criguardapiunreadable
+              runbook_url: file:///usr/share/doc/cri-guard/runbook.md#criguardapiunreadable
 
   - name: a node reboots, and later its guard stays down
     interval: 1m
@@ -188,7 +188,7 @@ tests:
           - exp_labels: {severity: warning, node: a, job: cri-guard}
             exp_annotations:
               summary: The guard on a does not answer scrapes.
-              runbook: docs/runbook.md#criguarddown
+              runbook_url: file:///usr/share/doc/cri-guard/runbook.md#criguarddown
       - {alertname: CriGuardAbsent, eval_time: 20m, exp_alerts: []}
 
   - name: a textfile stops changing
@@ -208,7 +208,7 @@ tests:
           - exp_labels: {severity: warning, node: a}
             exp_annotations:
               summary: The guard on a has stopped measuring.
-              runbook: docs/runbook.md#criguardstale
+              runbook_url: file:///usr/share/doc/cri-guard/runbook.md#criguardstale
       - {alertname: CriGuardAbsent, eval_time: 30m, exp_alerts: []}
 
   - name: nothing is scraped
@@ -224,7 +224,7 @@ tests:
           - exp_labels: {severity: warning, job: cri-guard}
             exp_annotations:
               summary: Prometheus has no cri-guard target and no cri-guard metrics.
-              runbook: docs/runbook.md#criguardabsent
+              runbook_url: file:///usr/share/doc/cri-guard/runbook.md#criguardabsent
 
   - name: terminated pods reach the threshold, then pass it
     interval: 1m
@@ -241,7 +241,7 @@ tests:
           - exp_labels: {severity: info, node: a}
             exp_annotations:
               summary: a has more terminated pods than its threshold.
-              runbook: docs/runbook.md#criguardterminatedpodsoverthreshold
+              runbook_url: file:///usr/share/doc/cri-guard/runbook.md#criguardterminatedpodsoverthreshold
 
   - name: a busy node saws between its watermarks, quickly in one list and slowly in the other
     interval: 1m
@@ -310,17 +310,17 @@ tests:
       - alertname: CriGuardListOverLimit
         eval_time: 3m
         exp_alerts:
-          - exp_labels: {severity: critical, node: a, list: sandboxes}
+          - exp_labels: {severity: critical, node: a}
             exp_annotations:
-              summary: The list of sandboxes on a is too big for the kubelet to read.
-              runbook: docs/runbook.md#criguardlistoverlimit
+              summary: A list on a is too big for the kubelet to read.
+              runbook_url: file:///usr/share/doc/cri-guard/runbook.md#criguardlistoverlimit
       - alertname: CriGuardRuntimeUnreadable
-        eval_time: 12m
+        eval_time: 15m
         exp_alerts:
           - exp_labels: {severity: warning, node: a}
             exp_annotations:
               summary: The guard on a cannot read the container runtime.
-              runbook: docs/runbook.md#criguardruntimeunreadable
+              runbook_url: file:///usr/share/doc/cri-guard/runbook.md#criguardruntimeunreadable
     promql_expr_test:
       # The query of docs/metrics.md.
       - expr: topk(10, sum by (pod_namespace) (last_over_time(cri_guard_namespace_bytes[3m])))
@@ -342,4 +342,132 @@ tests:
           - exp_labels: {severity: warning, node: a}
             exp_annotations:
               summary: Removals keep failing on a.
-              runbook: docs/runbook.md#criguardremovalsfailing
+              runbook_url: file:///usr/share/doc/cri-guard/runbook.md#criguardremovalsfailing
+
+  - name: a blind node with every symptom pages once, and silences no other node
+    interval: 1m
+    input_series:
+      - *limit
+      - *high
+      - series: cri_guard_list_response_bytes{node="a", list="sandboxes"}
+        values: 500x9 1100+10x80
+      - series: cri_guard_list_response_bytes{node="a", list="containers"}
+        values: 500x9 860+4x80
+      - series: cri_guard_reclaimable_bytes{node="a", list="sandboxes"}
+        values: 0x90
+      - series: cri_guard_reclaimable_bytes{node="a", list="containers"}
+        values: 0x90
+      - series: cri_guard_stuck_bytes{node="a", list="sandboxes"}
+        values: 0x9 50x80
+      - series: cri_guard_runtime_up{node="a"}
+        values: 1x9 0 1 0 1 0 1 0 1 0 1x71
+      - series: cri_guard_api_up{node="a"}
+        values: 1x9 0x80
+      - series: cri_guard_terminated_pods{node="a"}
+        values: 0x9 500x80
+      - series: cri_guard_terminated_pods_threshold{node="a"}
+        values: 110x90
+      - series: cri_guard_removed_total{node="a", kind="pod", reason="evicted"}
+        values: 0x9 10x80
+      - series: cri_guard_kubelet_restarts_total{node="a"}
+        values: 0x9 2x80
+      - series: cri_guard_api_up{node="b"}
+        values: 0x90
+      - series: up{node="a", job="cri-guard"}
+        values: 1x90
+    promql_expr_test:
+      # For how many minutes each alert has fired. The page has no gap.
+      - expr: count_over_time(ALERTS{alertstate="firing"}[2h])
+        eval_time: 90m
+        exp_samples:
+          - labels: '{alertname="CriGuardListOverLimit", alertstate="firing", severity="critical", node="a"}'
+            value: 80
+          - labels: '{alertname="CriGuardApiUnreadable", alertstate="firing", severity="warning", node="b"}'
+            value: 76
+
+  - name: evictions and a restart rescue a node, and are told afterwards
+    interval: 1m
+    input_series:
+      - *limit
+      - series: cri_guard_list_response_bytes{node="a", list="containers"}
+        values: 500x4 1100x9 500x45
+      - series: cri_guard_removed_total{node="a", kind="pod", reason="evicted"}
+        values: 0x5 3x54
+      - series: cri_guard_removed_total{node="b", kind="pod", reason="terminated"}
+        values: 0+5x60
+      - series: cri_guard_kubelet_restarts_total{node="a"}
+        values: 0x5 1x54
+    alert_rule_test:
+      - {alertname: CriGuardPodsEvicted, eval_time: 14m, exp_alerts: []}
+      - {alertname: CriGuardKubeletRestarted, eval_time: 14m, exp_alerts: []}
+      - alertname: CriGuardPodsEvicted
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, node: a}
+            exp_annotations:
+              summary: The guard on a evicted running pods.
+              runbook_url: file:///usr/share/doc/cri-guard/runbook.md#criguardpodsevicted
+      - alertname: CriGuardKubeletRestarted
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, node: a}
+            exp_annotations:
+              summary: The guard on a restarted the kubelet.
+              runbook_url: file:///usr/share/doc/cri-guard/runbook.md#criguardkubeletrestarted
+      - {alertname: CriGuardPodsEvicted, eval_time: 40m, exp_alerts: []}
+      - {alertname: CriGuardKubeletRestarted, eval_time: 40m, exp_alerts: []}
+
+  - name: a reload is refused, and later a corrected one is accepted
+    interval: 1m
+    input_series:
+      - series: cri_guard_config_last_reload_successful{node="a"}
+        values: 1x4 0x9 1x5
+    alert_rule_test:
+      - {alertname: CriGuardReloadRefused, eval_time: 9m, exp_alerts: []}
+      - alertname: CriGuardReloadRefused
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, node: a}
+            exp_annotations:
+              summary: The guard on a refused its new configuration, and uses the old one.
+              runbook_url: file:///usr/share/doc/cri-guard/runbook.md#criguardreloadrefused
+      - {alertname: CriGuardReloadRefused, eval_time: 15m, exp_alerts: []}
+
+  - name: of five nodes, one has no guard
+    interval: 1m
+    input_series:
+      - series: kube_node_info{node="scraped", os_image="Debian"}
+        values: 1x20
+      - series: kube_node_info{node="down", os_image="Debian"}
+        values: 1x20
+      - series: kube_node_info{node="textfile", os_image="Debian"}
+        values: 1x20
+      - series: kube_node_info{node="bare", os_image="Debian"}
+        values: 1x20
+      - series: kube_node_info{node="windows", os_image="Windows Server 2022"}
+        values: 1x20
+      - series: up{node="scraped", job="cri-guard"}
+        values: 1x20
+      - series: up{node="down", job="cri-guard"}
+        values: 0x20
+      - series: up{node="bare", job="kubelet"}
+        values: 1x20
+      - series: cri_guard_build_info{node="textfile"}
+        values: 1x20
+    alert_rule_test:
+      - {alertname: CriGuardNodeUnguarded, eval_time: 14m, exp_alerts: []}
+      - alertname: CriGuardNodeUnguarded
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, node: bare}
+            exp_annotations:
+              summary: There is no guard on bare.
+              runbook_url: file:///usr/share/doc/cri-guard/runbook.md#criguardnodeunguarded
+
+  - name: no guard anywhere is not one alert a node
+    interval: 1m
+    input_series:
+      - series: kube_node_info{node="a", os_image="Debian"}
+        values: 1x20
+    alert_rule_test:
+      - {alertname: CriGuardNodeUnguarded, eval_time: 20m, exp_alerts: []}

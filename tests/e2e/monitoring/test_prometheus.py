@@ -57,7 +57,8 @@ def test_the_runbook_has_a_section_for_every_alert():
     assert re.findall(r"^## (CriGuard\w+)\n\n\*\*(\w+), after (\w+)\.\*\*", runbook, re.M) == [
         (name, rule["labels"]["severity"], rule["for"]) for name, rule in RULES.items()]
     for name, rule in RULES.items():
-        assert rule["annotations"]["runbook"] == f"docs/runbook.md#{name.lower()}"
+        assert rule["annotations"]["runbook_url"] == (
+            f"file:///usr/share/doc/cri-guard/runbook.md#{name.lower()}")
 
 
 @pytest.mark.parametrize("hurried", [True, pytest.param(False, marks=pytest.mark.full)])
@@ -87,7 +88,7 @@ def test_prometheus_finds_the_node_and_fires_the_over_limit_alert(start_cluster,
             assert alert == {
                 "__name__": "ALERTS", "alertstate": "firing", "alertname": "CriGuardListOverLimit",
                 "severity": "critical", "job": "cri-guard", "instance": NODE_NAME,
-                "node": NODE_NAME, "list": "containers"}
+                "node": NODE_NAME}
 
             Guard(node=cluster).prune()
             wait_for("the alert to end", lambda: query(firing) == [], 300)
