@@ -1,8 +1,17 @@
+# false makes nothing. For a parent chart's `condition: cri-guard.enabled`.
+enabled: true
+# The name of every object. By default it is made from the release's name.
+fullnameOverride: ""
+# For every object and pod.
+commonLabels: {}
+
 image:
   # The name in the image archive. Change it if you push the image to a registry.
   repository: localhost/cri-guard
   # By default the chart's version.
   tag: ""
+  # sha256:... It decides which image runs, whatever the tag.
+  digest: ""
   pullPolicy: IfNotPresent
   # Names of Secrets in the release's namespace.
   pullSecrets: []
@@ -35,13 +44,35 @@ config:
   # Also serves the probes. Where pods have only IPv6, "[::]:20259".
   metrics-address: 0.0.0.0:20259
 
+# Holds the reports of rescues. hostPath is the node's /var/lib/cri-guard, or the folder that
+# config.state-dir names. With emptyDir, the reports go with the pod.
+stateVolume: hostPath
+
+# Other settings for some of the nodes. A node belongs to the first pool whose labels it has; the
+# other nodes use the values of this file. A pool can set config, image, resources, runtime, socket,
+# seLinuxType, stateVolume, hostNetwork, dnsPolicy, dnsConfig, extraEnv, priorityClassName, podLabels,
+# podAnnotations, maxUnavailable, updateStrategy and minReadySeconds. Maps merge, and lists replace.
+pools: []
+#  - name: ci
+#    nodeSelector: {example.com/pool: ci}
+#    config: {terminated-pods: delete}
+
+serviceAccount:
+  create: true
+  # By default the name of the other objects. Nothing else should use this account.
+  name: ""
+  annotations: {}
+rbac:
+  # With false, grant the rights yourself: `helm template` with true shows them.
+  create: true
+
 # An admission policy that confines each guard's writes to its own node. Needs Kubernetes 1.30.
 # Without it, the token of one node can use the guard's permissions on all nodes.
 ownNodePolicy:
   enabled: true
 
 # A Job that removes the CRIPressure condition from Nodes after `helm uninstall`. With auto it is
-# left out of `helm template`. Set it to true for a tool that runs Helm's hooks, such as Argo CD.
+# left out of `helm template`, and with rbac.create=false.
 cleanupHook: auto
 
 # An admission policy against pods that are large enough to overflow a node. Needs Kubernetes 1.30.
@@ -73,6 +104,16 @@ podMonitor:
 prometheusRule:
   enabled: false
   labels: {}
+  # Where you publish this chart's runbook.md. Each alert adds its own #anchor.
+  runbookUrl: ""
+  # For every alert.
+  alertLabels: {}
+  # By name: enabled, severity, for, threshold and labels. The runbook explains each threshold.
+  alerts: {}
+  #  CriGuardListNearLimit: {severity: critical, for: 2m, threshold: 0.9, labels: {team: ci}}
+  #  CriGuardTerminatedPodsOverThreshold: {enabled: false}
+  # PromQL for the nodes that should have a guard, with a `node` label. By default, all but Windows.
+  guardedNodes: ""
 
 # The memory limit, unless given here, is 4 x max-reply-size + 128Mi.
 resources:
@@ -82,8 +123,20 @@ resources:
 
 # Pods on NotReady nodes count as unavailable, so 1 would let a single such node stall an update.
 maxUnavailable: 10%
+# RollingUpdate or OnDelete. A rollingUpdate.maxUnavailable here replaces the value above.
+updateStrategy:
+  type: RollingUpdate
+minReadySeconds: 0
+priorityClassName: system-node-critical
 # Makes the guard independent of the network plugin, and opens its metrics port on the node.
 hostNetwork: false
+dnsPolicy: ""
+dnsConfig: {}
+# As a container's env.
+extraEnv: []
+# These three decide which nodes have a guard at all, in every pool.
+tolerations:
+  - operator: Exists
 nodeSelector:
   kubernetes.io/os: linux
 affinity: {}

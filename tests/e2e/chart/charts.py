@@ -10,6 +10,18 @@ from lab import tools
 
 HELM = tools.ROOT / ".tools/helm/bin/helm"
 SOURCE = tools.ROOT / "deploy/helm/cri-guard"
+RELEASED = tools.ROOT / "tests/e2e/chart/released"
+# What a platform team sets.
+FITTED = {
+    "enabled": True, "fullnameOverride": "keeper", "commonLabels": {"team": "nodes"},
+    "serviceAccount": {"create": True, "name": "warden", "annotations": {"owner": "nodes"}},
+    "rbac": {"create": True}, "priorityClassName": "system-cluster-critical",
+    "tolerations": [{"operator": "Exists", "effect": "NoSchedule"},
+                    {"operator": "Exists", "effect": "NoExecute"}],
+    "extraEnv": [{"name": "NO_COLOR", "value": "1"},
+                 {"name": "POD", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}}],
+    "updateStrategy": {"type": "RollingUpdate", "rollingUpdate": {"maxUnavailable": 2}},
+    "minReadySeconds": 1, "dnsPolicy": "Default", "dnsConfig": {"searches": ["lab.invalid"]}}
 
 
 def settings(values):
@@ -44,6 +56,10 @@ class Objects(list):
     def one(self, kind):
         [only] = self.all(kind)
         return only
+
+    def pool(self, name):
+        """The objects of that name, among which is one DaemonSet."""
+        return Objects(each for each in self if each["metadata"]["name"] == name)
 
     @property
     def pod(self):

@@ -3,6 +3,7 @@
 import json
 
 from charts import HELM, settings
+from harness.tenants import pod_path
 from lab.wait import wait_for
 
 NAMESPACE = "kube-system"
@@ -36,11 +37,14 @@ class Release:
         self.cluster = cluster
         self.chart = chart
 
+    def run(self, *command):
+        return succeed(self.cluster, *command)
+
     def helm(self, *arguments):
-        return succeed(self.cluster, HELM, *arguments, "-n", NAMESPACE)
+        return self.run(HELM, *arguments, "-n", NAMESPACE)
 
     def kubectl(self, *arguments):
-        return succeed(self.cluster, "kubectl", "-n", NAMESPACE, *arguments)
+        return self.run("kubectl", "-n", NAMESPACE, *arguments)
 
     def install(self, values):
         self.helm("install", "cri-guard", self.chart.path, *settings(values))
@@ -72,3 +76,22 @@ class Release:
         folder = self.cluster.path("/var/lib/kubelet/pods") / self.pod()["metadata"]["uid"]
         [file] = folder.glob("volumes/kubernetes.io~projected/*/token")
         return file.read_text()
+
+
+class Token:
+    """Each call is a dry run, and returns "allowed" or the reason why it is forbidden."""
+
+    def __init__(self, release, token=None):
+        self._cluster = release.cluster
+        self._token = token or release.token()
+
+    def send(self, method, path, body=None):
+        status, reply = self._cluster.request(method, f"{path}?dryRun=All", body, token=self._token)
+        assert status in (200, 201, 403), reply
+        return reply["message"] if status == 403 else "allowed"
+
+    def delete(self, key):
+        return self.send("DELETE", pod_path(key))
+
+    def patch_status(self, node, body):
+        return self.send("PATCH", f"/api/v1/nodes/{node}/status", body)

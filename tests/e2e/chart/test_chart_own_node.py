@@ -2,10 +2,10 @@
 
 import pytest
 
-from harness.tenants import FOREVER, Tenants, pod_path
+from harness.tenants import FOREVER, Tenants
 from lab.node import NODE_NAME
 from lab.wait import wait_for
-from releases import Release, assert_policy_type_checks, end_pods_on_two_nodes, load_image
+from releases import Release, Token, assert_policy_type_checks, end_pods_on_two_nodes, load_image
 
 EVENTS = "/api/v1/namespaces/default/events"
 
@@ -35,25 +35,6 @@ def release(tenants, chart):
 @pytest.fixture(scope="module")
 def token(release):
     return Token(release)
-
-
-class Token:
-    """Each call is a dry run, and returns "allowed" or the reason why it is forbidden."""
-
-    def __init__(self, release, token=None):
-        self._cluster = release.cluster
-        self._token = token or release.token()
-
-    def send(self, method, path, body=None):
-        status, reply = self._cluster.request(method, f"{path}?dryRun=All", body, token=self._token)
-        assert status in (200, 201, 403), reply
-        return reply["message"] if status == 403 else "allowed"
-
-    def delete(self, key):
-        return self.send("DELETE", pod_path(key))
-
-    def patch_status(self, node, body):
-        return self.send("PATCH", f"/api/v1/nodes/{node}/status", body)
 
 
 def event(node, component="cri-guard"):

@@ -66,8 +66,8 @@ def test_only_the_own_node_policy_is_on_by_default(chart, default):
     ({"runtime": "crio"}, "/run/crio", "crio.sock"),
     ({"runtime": "k3s"}, "/run/k3s/containerd", "containerd.sock"),
     ({"socket": "/var/snap/run/cri.sock"}, "/var/snap/run", "cri.sock")])
-def test_it_mounts_the_sockets_folder_and_no_other(chart, values, folder, name):
-    objects = chart.render(values)
+def test_it_mounts_the_sockets_folder_read_only(chart, values, folder, name):
+    objects = chart.render(values | {"stateVolume": "emptyDir"})
     [volume] = [each for each in objects.pod["volumes"] if "hostPath" in each]
     [mount] = [each for each in objects.container["volumeMounts"] if each["name"] == volume["name"]]
     assert volume["hostPath"] == {"path": folder, "type": "Directory"}
@@ -175,7 +175,9 @@ EVERY_KEY = {
     "maximum-dead-containers": 2_000_000, "maximum-dead-containers-per-container": -1,
     "minimum-container-ttl-duration": "0s", "terminated-pod-gc-threshold": "auto",
     "terminated-pod-min-age": "1h", "terminated-pod-delete-rate": 5,
-    "max-evictions-per-cycle": 3, "restart-kubelet": False, "kubelet-lists": "streaming"}
+    "max-evictions-per-cycle": 3, "restart-kubelet": False, "kubelet-lists": "streaming",
+    "log-level": "warning", "keep-failed": "1h", "keep-succeeded": "0s", "critical-threshold": 95,
+    "state-dir": "/mnt/guard"}
 
 
 @pytest.mark.parametrize("config", [{}, EVERY_KEY], ids=["default", "every-key"])
@@ -193,7 +195,7 @@ def test_the_binary_accepts_the_configuration(chart, tmp_path, config):
 
 def test_every_key_of_the_schema_is_tried():
     schema = yaml.safe_load((SOURCE / "values.schema.json").read_text())
-    assert set(schema["properties"]["config"]["properties"]) == set(EVERY_KEY)
+    assert set(schema["definitions"]["config"]["properties"]) == set(EVERY_KEY)
 
 
 def test_it_says_that_a_pod_cannot_restart_the_kubelet(chart):

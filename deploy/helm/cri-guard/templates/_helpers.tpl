@@ -1,23 +1,65 @@
-{{- define "cri-guard.name" -}}
-{{ .Release.Name }}{{ if not (contains "cri-guard" .Release.Name) }}-cri-guard{{ end }}
+{{/*
+`helm upgrade --reuse-values` brings the older chart's defaults in place of values.yaml. So each
+value that the first release did not have may be absent, and has its default in the templates too.
+*/}}
+
+{{/* Not empty if the release makes anything. */}}
+{{- define "cri-guard.enabled" -}}
+{{ if ne (toString .Values.enabled) "false" }}true{{ end }}
 {{- end }}
 
+{{/* Not empty if it makes roles and bindings. */}}
+{{- define "cri-guard.rbac" -}}
+{{ if dig "create" true (.Values.rbac | default dict) }}true{{ end }}
+{{- end }}
+
+{{- define "cri-guard.name" -}}
+{{- if .Values.fullnameOverride -}}
+{{ .Values.fullnameOverride }}
+{{- else -}}
+{{ .Release.Name }}{{ if not (contains "cri-guard" .Release.Name) }}-cri-guard{{ end }}
+{{- end }}
+{{- end }}
+
+{{/* A DaemonSet's selector is immutable: a change here breaks every upgrade. */}}
 {{- define "cri-guard.selector" -}}
 app.kubernetes.io/name: cri-guard
-app.kubernetes.io/instance: {{ quote .Release.Name }}
+app.kubernetes.io/instance: {{ quote .Pool.instance }}
 {{- end }}
 
 {{- define "cri-guard.labels" -}}
-{{ include "cri-guard.selector" . }}
-app.kubernetes.io/version: {{ quote .Chart.AppVersion }}
+{{- $own := dict "app.kubernetes.io/name" "cri-guard" "app.kubernetes.io/instance" .Release.Name
+    "app.kubernetes.io/version" .Chart.AppVersion }}
+{{- merge $own (.Values.commonLabels | default dict) | toYaml }}
+{{- end }}
+
+{{- define "cri-guard.account" -}}
+{{- $account := .Values.serviceAccount | default dict }}
+{{- if not (or $account.name (dig "create" true $account)) }}
+  {{- fail "serviceAccount.create=false needs serviceAccount.name" }}
+{{- end }}
+{{- $account.name | default (include "cri-guard.name" .) }}
 {{- end }}
 
 {{- define "cri-guard.user" -}}
-system:serviceaccount:{{ .Release.Namespace }}:{{ include "cri-guard.name" . }}
+system:serviceaccount:{{ .Release.Namespace }}:{{ include "cri-guard.account" . }}
 {{- end }}
 
 {{- define "cri-guard.image" -}}
-{{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+{{- $image := .Values.image }}
+{{- if $image.digest }}
+  {{- print $image.repository (empty $image.tag | ternary "" ":") $image.tag "@" $image.digest | quote }}
+{{- else }}
+  {{- printf "%s:%s" $image.repository ($image.tag | default .Chart.AppVersion) | quote }}
+{{- end }}
+{{- end }}
+
+{{/* Takes the context and the name of a policy's value. */}}
+{{- define "cri-guard.needsPolicies" -}}
+{{- $version := (first .).Capabilities.KubeVersion.Version }}
+{{- if semverCompare "<1.30.0-0" $version }}
+  {{- fail (printf "%s needs Kubernetes 1.30, and this is %s. Set %s.enabled=false, or give 'helm template' your --kube-version" (last .) $version (last .)) }}
+{{- end }}
 {{- end }}
 
 {{- define "cri-guard.pullSecrets" -}}

@@ -1,7 +1,9 @@
 {{- /* Rendered files would be applied at once, and leave these rights behind. */}}
 {{- $wanted := toString .Values.cleanupHook }}
-{{- if or (eq $wanted "true") (and (ne $wanted "false") (lookup "v1" "Namespace" "" "default")) }}
-{{- $name := print (include "cri-guard.name" . | trunc 55) "-cleanup" }}
+{{- if and (include "cri-guard.enabled" .) (or (eq $wanted "true")
+    (and (ne $wanted "false") (include "cri-guard.rbac" .) (lookup "v1" "Namespace" "" "default"))) }}
+{{- $labels := .Values.commonLabels | default dict | toJson }}
+{{- $name := print (include "cri-guard.name" . | trunc 55 | trimAll "-.") "-cleanup" }}
 {{- $selector := list }}
 {{- range $key, $value := .Values.nodeSelector }}
   {{- $selector = append $selector (printf "%s=%s" $key $value) }}
@@ -15,12 +17,14 @@ kind: ServiceAccount
 metadata:
   name: {{ $name }}
   namespace: {{ quote .Release.Namespace }}
+  labels: {{ $labels }}
   annotations: {{- toYaml $hook | nindent 4 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: {{ $name }}
+  labels: {{ $labels }}
   annotations: {{- toYaml $hook | nindent 4 }}
 rules:
   - {apiGroups: [""], resources: [nodes], verbs: [list]}
@@ -30,6 +34,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: {{ $name }}
+  labels: {{ $labels }}
   annotations: {{- toYaml $hook | nindent 4 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
 subjects:
@@ -40,12 +45,15 @@ kind: Job
 metadata:
   name: {{ $name }}
   namespace: {{ quote .Release.Namespace }}
+  labels: {{ $labels }}
   annotations:
     {{- toYaml $hook | nindent 4 }}
     helm.sh/hook-weight: "1"
 spec:
   activeDeadlineSeconds: 240
   template:
+    metadata:
+      labels: {{ $labels }}
     spec:
       serviceAccountName: {{ $name }}
       restartPolicy: OnFailure
@@ -61,6 +69,9 @@ spec:
           image: {{ include "cri-guard.image" . }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args: [clear-condition, {{ print "--selector=" (join "," $selector) | quote }}]
+          {{- with .Values.extraEnv }}
+          env: {{- toYaml . | nindent 12 }}
+          {{- end }}
           resources:
             requests: {cpu: 10m, memory: 32Mi}
             limits: {memory: 128Mi}

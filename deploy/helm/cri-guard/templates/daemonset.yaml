@@ -1,32 +1,60 @@
+{{- if include "cri-guard.enabled" . }}
+{{- range (include "cri-guard.pools" . | fromJson).pools }}
+{{- $state := get .Values.config "state-dir" | default "/var/lib/cri-guard" }}
 {{- $folder := include "cri-guard.socket" . | dir }}
-{{- $labels := merge (include "cri-guard.labels" . | fromYaml) (.Values.podLabels | default dict) }}
+{{- $labels := mergeOverwrite (dict) (.Values.commonLabels | default dict) (.Values.podLabels | default dict)
+    (include "cri-guard.selector" . | fromYaml)
+    (dict "app.kubernetes.io/version" .Chart.AppVersion "cri-guard/pool" .Pool.name) }}
+{{- $strategy := .Values.updateStrategy | default dict }}
 {{- $checksum := dict "checksum/config" (include "cri-guard.config" . | sha256sum) }}
-{{- $memory := dict "limits" (dict "memory" (include "cri-guard.memoryLimit" .)) -}}
+{{- $memory := dict "limits" (dict "memory" (include "cri-guard.memoryLimit" .)) }}
+---
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
-  name: {{ include "cri-guard.name" . }}
+  name: {{ quote .Pool.object }}
   namespace: {{ quote .Release.Namespace }}
   labels: {{- include "cri-guard.labels" . | nindent 4 }}
+  annotations:
+    # Argo CD deletes the last wave first, so the guards still have the right to remove their condition.
+    argocd.argoproj.io/sync-wave: "1"
 spec:
+  {{- with .Values.minReadySeconds }}
+  minReadySeconds: {{ int . }}
+  {{- end }}
   selector:
     matchLabels: {{- include "cri-guard.selector" . | nindent 6 }}
   updateStrategy:
+    type: {{ $strategy.type | default "RollingUpdate" }}
+    {{- if ne (toString $strategy.type) "OnDelete" }}
     # No surge: a second guard on a socket refuses to start.
     rollingUpdate:
-      maxUnavailable: {{ toJson .Values.maxUnavailable }}
+      maxUnavailable: {{ dig "rollingUpdate" "maxUnavailable" .Values.maxUnavailable $strategy | toJson }}
+    {{- end }}
   template:
     metadata:
       labels: {{- toYaml $labels | nindent 8 }}
       annotations: {{- merge $checksum (.Values.podAnnotations | default dict) | toYaml | nindent 8 }}
     spec:
-      serviceAccountName: {{ include "cri-guard.name" . }}
-      priorityClassName: system-node-critical
-      tolerations:
-        - operator: Exists
+      serviceAccountName: {{ include "cri-guard.account" . | quote }}
+      automountServiceAccountToken: true
+      {{- with dig "priorityClassName" "system-node-critical" .Values }}
+      priorityClassName: {{ quote . }}
+      {{- end }}
+      tolerations: {{- dig "tolerations" (list (dict "operator" "Exists")) .Values | toYaml | nindent 8 }}
       enableServiceLinks: false
-      {{- with pick .Values "hostNetwork" "nodeSelector" "affinity" }}
+      {{- with pick .Values "hostNetwork" "nodeSelector" }}
       {{- toYaml . | nindent 6 }}
+      {{- end }}
+      affinity: {{- include "cri-guard.affinity" . | fromJson | toYaml | nindent 8 }}
+      {{- if and (eq (toString .Values.dnsPolicy) "None") (not (.Values.dnsConfig | default dict).nameservers) }}
+        {{- fail "dnsPolicy=None needs dnsConfig.nameservers" }}
+      {{- end }}
+      {{- with .Values.dnsPolicy }}
+      dnsPolicy: {{ . }}
+      {{- end }}
+      {{- with .Values.dnsConfig }}
+      dnsConfig: {{- toYaml . | nindent 8 }}
       {{- end }}
       {{- include "cri-guard.pullSecrets" . | nindent 6 }}
       containers:
@@ -38,6 +66,12 @@ spec:
             - name: NODE_NAME
               valueFrom:
                 fieldRef: {fieldPath: spec.nodeName}
+            {{- range .Values.extraEnv }}
+            {{- if eq .name "NODE_NAME" }}
+              {{- fail "extraEnv: the chart itself sets NODE_NAME" }}
+            {{- end }}
+            - {{ toJson . }}
+            {{- end }}
           ports:
             - name: metrics
               containerPort: {{ get .Values.config "metrics-address" | splitList ":" | last }}
@@ -69,9 +103,18 @@ spec:
           volumeMounts:
             - {name: config, mountPath: /etc/cri-guard, readOnly: true}
             - {name: runtime, mountPath: {{ print "/host" $folder | quote }}, readOnly: true}
+            - {name: state, mountPath: {{ quote $state }}}
       volumes:
         - name: config
-          configMap: {name: {{ include "cri-guard.name" . }}}
+          configMap: {name: {{ quote .Pool.object }}}
         # The folder, because a runtime that restarts makes a new socket.
         - name: runtime
           hostPath: {path: {{ quote $folder }}, type: Directory}
+        - name: state
+          {{- if eq (toString .Values.stateVolume) "emptyDir" }}
+          emptyDir: {}
+          {{- else }}
+          hostPath: {path: {{ quote $state }}, type: DirectoryOrCreate}
+          {{- end }}
+{{- end }}
+{{- end }}

@@ -1,6 +1,18 @@
-{{- if .Values.ownNodePolicy.enabled }}
+{{- if and (include "cri-guard.enabled" .) .Values.ownNodePolicy.enabled }}
+{{- include "cri-guard.needsPolicies" (list . "ownNodePolicy") }}
 {{- $name := print (include "cri-guard.name" .) "-own-node" }}
-{{- $protected := get (include "cri-guard.config" . | fromYaml) "protected-namespace" -}}
+{{- $deleters := list }}
+{{- $evicters := list }}
+{{- range (include "cri-guard.pools" . | fromJson).pools }}
+  {{- $ours := empty $.Values.pools | ternary "true" (include "cri-guard.inPool" .) }}
+  {{- if include "cri-guard.deletes" . }}
+    {{- $deleters = append $deleters $ours }}
+    {{- if .Values.config.evict }}
+      {{- $protected := get (include "cri-guard.config" . | fromYaml) "protected-namespace" }}
+      {{- $evicters = append $evicters (printf "%s && !(request.namespace in %s)" $ours (toJson $protected)) }}
+    {{- end }}
+  {{- end }}
+{{- end }}
 # RBAC cannot name "this node". The API server can: a pod's token carries its node's name.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -21,6 +33,11 @@ spec:
     - name: node
       expression: >-
         request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([''])[0]
+    {{- if .Values.pools }}
+    - name: pod
+      expression: >-
+        request.userInfo.?extra[?'authentication.kubernetes.io/pod-name'].orValue([''])[0]
+    {{- end }}
     - {name: resource, expression: request.resource.resource}
     # Untyped, since they are of three kinds.
     - {name: new, expression: dyn(object)}
@@ -34,11 +51,22 @@ spec:
         variables.resource != 'pods' || variables.old.spec.?nodeName.orValue('') == variables.node
       message: cri-guard may delete only the pods of its own node
       reason: Forbidden
+    {{- if .Values.pools }}
+    - expression: >-
+        variables.resource != 'pods'
+        {{- range $deleters }}
+        || {{ . }}
+        {{- end }}
+      message: cri-guard may not delete pods in this pool
+      reason: Forbidden
+    {{- end }}
     - expression: >-
         variables.resource != 'pods' || variables.old.status.phase in ['Succeeded', 'Failed']
-        {{- if .Values.config.evict }}
-        || !(request.namespace in {{ toJson $protected }})
-      message: cri-guard may not evict from a protected namespace
+        {{- range $evicters }}
+        || {{ . }}
+        {{- end }}
+        {{- if $evicters }}
+      message: cri-guard may not evict from a protected namespace{{ if .Values.pools }}, or in a pool without evict{{ end }}
         {{- else }}
       message: cri-guard may delete only terminated pods
         {{- end }}

@@ -1,4 +1,5 @@
-{{- if .Values.podSizePolicy.enabled }}
+{{- if and (include "cri-guard.enabled" .) .Values.podSizePolicy.enabled }}
+{{- include "cri-guard.needsPolicies" (list . "podSizePolicy") }}
 {{- $name := print (include "cri-guard.name" .) "-pod-size" }}
 {{- $limits := dict }}
 {{- range $key, $value := .Values.podSizePolicy.limits }}

@@ -1,13 +1,21 @@
-{{- if .Values.podMonitor.enabled -}}
+{{- if and (include "cri-guard.enabled" .) .Values.podMonitor.enabled -}}
 apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor
 metadata:
-  name: {{ include "cri-guard.name" . }}
+  name: {{ include "cri-guard.name" . | quote }}
   namespace: {{ quote .Release.Namespace }}
   labels: {{- merge (dict) .Values.podMonitor.labels (include "cri-guard.labels" . | fromYaml) | toYaml | nindent 4 }}
 spec:
   selector:
-    matchLabels: {{- include "cri-guard.selector" . | nindent 6 }}
+    matchLabels:
+      app.kubernetes.io/name: cri-guard
+    matchExpressions:
+      - key: app.kubernetes.io/instance
+        operator: In
+        values:
+          {{- range (include "cri-guard.pools" . | fromJson).pools }}
+          - {{ quote .Pool.instance }}
+          {{- end }}
   podMetricsEndpoints:
     - port: metrics
       interval: {{ .Values.podMonitor.interval }}

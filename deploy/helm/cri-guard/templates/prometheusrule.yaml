@@ -1,9 +1,9 @@
-{{- if .Values.prometheusRule.enabled -}}
+{{- if and (include "cri-guard.enabled" .) .Values.prometheusRule.enabled -}}
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
-  name: {{ include "cri-guard.name" . }}
+  name: {{ include "cri-guard.name" . | quote }}
   namespace: {{ quote .Release.Namespace }}
   labels: {{- merge (dict) .Values.prometheusRule.labels (include "cri-guard.labels" . | fromYaml) | toYaml | nindent 4 }}
-spec: {{- .Files.Get "files/alerts.yaml" | required "files/alerts.yaml is missing" | nindent 2 }}
+spec: {{- include "cri-guard.alerts" . | nindent 2 }}
 {{- end }}

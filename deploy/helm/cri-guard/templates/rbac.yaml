@@ -1,12 +1,29 @@
-{{- $name := include "cri-guard.name" . }}
-{{- $config := .Values.config }}
-{{- $writes := not (get $config "dry-run") -}}
+{{- if include "cri-guard.enabled" . }}
+{{- $name := include "cri-guard.name" . | quote }}
+{{- $account := include "cri-guard.account" . | quote }}
+{{- /* The pools share the account, which gets what at least one of them needs. */}}
+{{- $writes := false }}
+{{- $condition := false }}
+{{- $deletes := false }}
+{{- range (include "cri-guard.pools" . | fromJson).pools }}
+  {{- if not (get .Values.config "dry-run") }}
+    {{- $writes = true }}
+    {{- $condition = or $condition (get .Values.config "node-condition") }}
+    {{- $deletes = or $deletes (include "cri-guard.deletes" .) }}
+  {{- end }}
+{{- end }}
+{{- if dig "create" true (.Values.serviceAccount | default dict) }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  name: {{ $name }}
+  name: {{ $account }}
   namespace: {{ quote .Release.Namespace }}
   labels: {{- include "cri-guard.labels" . | nindent 4 }}
+  {{- with (.Values.serviceAccount | default dict).annotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
+{{- end }}
+{{- if include "cri-guard.rbac" . }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -16,10 +33,10 @@ metadata:
 rules:
   - {apiGroups: [""], resources: [nodes], verbs: [get]}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
-  {{- if and $writes (get $config "node-condition") }}
+  {{- if $condition }}
   - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
   {{- end }}
-  {{- if and $writes (or $config.evict (eq (get $config "terminated-pods") "delete")) }}
+  {{- if $deletes }}
   - {apiGroups: [""], resources: [pods], verbs: [delete]}
   {{- end }}
 ---
@@ -30,7 +47,7 @@ metadata:
   labels: {{- include "cri-guard.labels" . | nindent 4 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
 subjects:
-  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ quote .Release.Namespace }}}
+  - {kind: ServiceAccount, name: {{ $account }}, namespace: {{ quote .Release.Namespace }}}
 {{- if $writes }}
 ---
 # A Node's Events are kept in the default namespace.
@@ -51,5 +68,7 @@ metadata:
   labels: {{- include "cri-guard.labels" . | nindent 4 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
 subjects:
-  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ quote .Release.Namespace }}}
+  - {kind: ServiceAccount, name: {{ $account }}, namespace: {{ quote .Release.Namespace }}}
+{{- end }}
+{{- end }}
 {{- end }}

@@ -1,15 +1,19 @@
-{{- if .Values.openshift -}}
+{{- if and (include "cri-guard.enabled" .) .Values.openshift }}
+{{- $hostNetwork := false }}
+{{- range (include "cri-guard.pools" . | fromJson).pools }}
+  {{- $hostNetwork = or $hostNetwork .Values.hostNetwork false }}
+{{- end -}}
 apiVersion: security.openshift.io/v1
 kind: SecurityContextConstraints
 metadata:
-  name: {{ include "cri-guard.name" . }}
+  name: {{ include "cri-guard.name" . | quote }}
   labels: {{- include "cri-guard.labels" . | nindent 4 }}
 users: [{{ include "cri-guard.user" . | quote }}]
 allowHostDirVolumePlugin: true
 allowHostIPC: false
-allowHostNetwork: {{ .Values.hostNetwork | default false }}
+allowHostNetwork: {{ $hostNetwork }}
 allowHostPID: false
-allowHostPorts: {{ .Values.hostNetwork | default false }}
+allowHostPorts: {{ $hostNetwork }}
 allowPrivilegeEscalation: false
 allowPrivilegedContainer: false
 readOnlyRootFilesystem: true
@@ -19,5 +23,5 @@ seLinuxContext: {type: RunAsAny}
 fsGroup: {type: RunAsAny}
 supplementalGroups: {type: RunAsAny}
 seccompProfiles: [runtime/default]
-volumes: [configMap, hostPath, projected, secret]
+volumes: [configMap, emptyDir, hostPath, projected, secret]
 {{- end }}
