@@ -157,6 +157,12 @@ def test_the_state_folder_is_writable(chart, values, path, source):
     assert {"name": "state", source: details} in objects.pod["volumes"]
 
 
+def test_with_no_state_folder_nothing_is_writable(chart):
+    objects = chart.render({"config.state-dir": "none"})
+    assert [each["name"] for each in objects.pod["volumes"]] == ["config", "runtime"]
+    assert all(each["readOnly"] for each in objects.container["volumeMounts"])
+
+
 @pytest.mark.parametrize("zones", [None, ["a", "b"]])
 def test_each_node_has_the_guard_of_its_first_pool_and_no_other(chart, zones):
     terms = [{"matchExpressions": [{"key": "zone", "operator": "In", "values": [zone]}]}

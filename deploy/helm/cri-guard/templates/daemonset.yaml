@@ -103,18 +103,22 @@ spec:
           volumeMounts:
             - {name: config, mountPath: /etc/cri-guard, readOnly: true}
             - {name: runtime, mountPath: {{ print "/host" $folder | quote }}, readOnly: true}
+            {{- if ne $state "none" }}
             - {name: state, mountPath: {{ quote $state }}}
+            {{- end }}
       volumes:
         - name: config
           configMap: {name: {{ quote .Pool.object }}}
         # The folder, because a runtime that restarts makes a new socket.
         - name: runtime
           hostPath: {path: {{ quote $folder }}, type: Directory}
+        {{- if ne $state "none" }}
         - name: state
           {{- if eq (toString .Values.stateVolume) "emptyDir" }}
           emptyDir: {}
           {{- else }}
           hostPath: {path: {{ quote $state }}, type: DirectoryOrCreate}
           {{- end }}
+        {{- end }}
 {{- end }}
 {{- end }}
