@@ -5,6 +5,7 @@
 #include <yaml-cpp/parser.h>
 
 #include <algorithm>
+#include <charconv>
 #include <map>
 #include <set>
 #include <sstream>
@@ -15,9 +16,37 @@
 namespace base {
 namespace {
 
+// The 16 bits of the \uXXXX at `at`, or zero.
+unsigned EscapedUnit(std::string_view text, std::size_t at) {
+  unsigned unit = 0;
+  if (at + 6 <= text.size() && text.substr(at, 2) == "\\u")
+    std::from_chars(text.data() + at + 2, text.data() + at + 6, unit, 16);
+  return unit;
+}
+
+// JSON writes a character beyond U+FFFF as two escapes. YAML has one, which is two bytes shorter.
+// Returns where those stand in the new text.
+std::vector<std::size_t> JoinSurrogates(std::string& text) {
+  std::vector<std::size_t> places;
+  if (!Trim(text).starts_with('{') && !Trim(text).starts_with('[')) return places;
+  std::string joined;
+  std::size_t done = 0;
+  for (auto at = text.find('\\'); at != std::string::npos; at = text.find('\\', at + 2)) {
+    const unsigned high = EscapedUnit(text, at) - 0xd800;
+    const unsigned low = EscapedUnit(text, at + 6) - 0xdc00;
+    if (high >= 0x400 || low >= 0x400) continue;
+    places.push_back(joined.append(text, done, at - done).size());
+    joined += fmt::format("\\U{:08x}", 0x10000 + (high << 10) + low);
+    done = at + 12;
+  }
+  text = joined.append(text, done);
+  return places;
+}
+
 class TreeBuilder final : public YAML::EventHandler {
  public:
-  explicit TreeBuilder(std::string_view text) : text_(WithoutByteOrderMark(text)) {}
+  TreeBuilder(std::string_view text, std::vector<std::size_t> joined, const Yaml* within)
+      : text_(text), joined_(std::move(joined)), within_(within) {}
 
   std::vector<Yaml::Pointer> TakeDocuments() { return std::move(documents_); }
 
@@ -37,7 +66,7 @@ class TreeBuilder final : public YAML::EventHandler {
                 const std::string& value) override {
     Yaml& node = Open(mark, Yaml::Type::kScalar, anchor);
     node.text = value;
-    node.quoted = tag == "!";
+    node.quoted = tag == "!" || tag == "tag:yaml.org,2002:str";
     node.block =
         node.offset < text_.size() && (text_[node.offset] == '|' || text_[node.offset] == '>');
     total_.text += value.size();
@@ -96,7 +125,11 @@ class TreeBuilder final : public YAML::EventHandler {
     auto node = std::make_shared<Yaml>();
     node->type = type;
     node->line = mark.line + 1;
-    node->offset = static_cast<std::size_t>(mark.pos);
+    // A block scalar's text starts below its mark. Any other's lines are not the file's.
+    if (within_ != nullptr) node->line = within_->line + (within_->block ? node->line : 0);
+    const auto position = static_cast<std::size_t>(mark.pos);
+    const auto joined_before = std::ranges::lower_bound(joined_, position) - joined_.begin();
+    node->offset = position + 2 * static_cast<std::size_t>(joined_before);
 
     open_.push_back({node, anchor, total_});
     Grow(mark, {.nodes = 1});
@@ -149,7 +182,9 @@ class TreeBuilder final : public YAML::EventHandler {
     }
   }
 
-  std::string_view text_;
+  std::string_view text_;  // As it was before JoinSurrogates.
+  std::vector<std::size_t> joined_;
+  const Yaml* within_;
   std::vector<Yaml::Pointer> documents_;
   std::vector<Unfinished> open_;
   std::map<YAML::anchor_t, Anchored> anchors_;
@@ -166,14 +201,21 @@ const Yaml& Yaml::operator[](std::string_view key) const {
   return found == keys.end() ? kNull : *items[static_cast<std::size_t>(found - keys.begin())];
 }
 
-absl::StatusOr<std::vector<Yaml::Pointer>> ParseYaml(const std::string& text,
-                                                     std::string_view source) {
-  // yaml-cpp would take such a file for one line, which its first comment swallows.
-  if (text.find('\r') != std::string::npos && text.find('\n') == std::string::npos) {
-    return Invalid("{}:1: its lines end in CR alone; save it with LF or CRLF", source);
+std::string WithoutLoneReturns(std::string_view text) {
+  std::string result(text);
+  for (auto at = text.find('\r'); at != std::string::npos; at = text.find('\r', at + 1)) {
+    // In UTF-16, a zero byte stands between CR and LF.
+    if (at + 1 == text.size() || (text[at + 1] != '\n' && text[at + 1] != '\0')) result[at] = '\n';
   }
-  std::istringstream stream(text);
-  TreeBuilder builder(text);
+  return result;
+}
+
+absl::StatusOr<std::vector<Yaml::Pointer>> ParseYaml(const std::string& text,
+                                                     std::string_view source, const Yaml* within) {
+  // yaml-cpp does not take CR for the end of a line, or of a comment.
+  std::string prepared = WithoutLoneReturns(WithoutByteOrderMark(text));
+  TreeBuilder builder(WithoutByteOrderMark(text), JoinSurrogates(prepared), within);
+  std::istringstream stream(std::move(prepared));
   try {
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(builder)) {

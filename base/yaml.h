@@ -42,9 +42,14 @@ struct Yaml {
 };
 
 // Every document that is not empty. Errors start with "SOURCE:LINE". A repeated key is one:
-// programs disagree on which of the two counts.
+// programs disagree on which of the two counts. If `text` is that of a scalar in another document,
+// pass that scalar as `within`, and the lines are those of the outer file.
 absl::StatusOr<std::vector<Yaml::Pointer>> ParseYaml(const std::string& text,
-                                                     std::string_view source);
+                                                     std::string_view source,
+                                                     const Yaml* within = nullptr);
+
+// `text` with LF for each CR that ends a line alone. No byte moves.
+std::string WithoutLoneReturns(std::string_view text);
 
 // A file that holds one map, or nothing.
 absl::StatusOr<Yaml::Pointer> ReadYamlMap(const std::filesystem::path& path);

@@ -92,8 +92,8 @@ std::string Rewrite(std::string_view text, const std::vector<Argument>& occurren
     const Yaml& node = *each.node;
     const std::string kept = node.text.substr(0, node.text.size() - each.value.size());
     intent.rewritten[&node] = kept + number;
-    // A word on its own that was a string must stay one.
-    const bool quote = kept.empty() && !node.quoted && !base::ParseInteger(node.text).ok();
+    // The kubelet refuses a number that is not a string.
+    const bool quote = kept.empty() && !node.quoted;
     edits[EndOf(text, node)] = {each.value.size(), quote ? '"' + number + '"' : number};
   }
   std::string result;
@@ -111,9 +111,12 @@ std::string Extend(std::string text, const Yaml& list, const std::string& flag) 
   const Yaml& last = *list.items.back();
   const std::size_t offset = last.offset;
   if (!last.scalar() || offset >= text.size() || last.block) return text;
-  const std::size_t line_start = text.rfind('\n', offset) + 1;
+  const std::size_t line_start = text.find_last_of("\r\n", offset) + 1;
   const std::string lead = text.substr(line_start, offset - std::min(offset, line_start));
-  const std::string newline = line_start > 1 && text[line_start - 2] == '\r' ? "\r\n" : "\n";
+  const std::string_view above = std::string_view(text).substr(0, line_start);
+  const std::string newline = above.ends_with("\r\n") ? "\r\n"
+                              : above.ends_with('\r') ? "\r"
+                                                      : "\n";
   const std::string quote =
       text[offset] == '"' || text[offset] == '\'' ? text.substr(offset, 1) : "";
   const std::string item = quote + flag + quote;
@@ -126,7 +129,7 @@ std::string Extend(std::string text, const Yaml& list, const std::string& flag) 
 }
 
 std::vector<std::string> Lines(const std::string& text) {
-  std::istringstream stream(text);
+  std::istringstream stream(base::WithoutLoneReturns(text));
   std::vector<std::string> lines;
   for (std::string line; std::getline(stream, line);) {
     if (line.ends_with('\r')) line.pop_back();

@@ -15,7 +15,7 @@ using Subjects = std::vector<Subject>;
 
 // The lines that are not blank or comments.
 std::vector<Word> WordPerLine(std::string_view text) {
-  std::istringstream stream{std::string(base::WithoutByteOrderMark(text))};
+  std::istringstream stream(base::WithoutLoneReturns(base::WithoutByteOrderMark(text)));
   std::vector<Word> lines;
   int number = 0;
   for (std::string line; std::getline(stream, line);) {

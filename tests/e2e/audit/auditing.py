@@ -2,6 +2,8 @@
 
 import subprocess
 
+import pytest
+
 from harness.guard import Result
 from lab import tools
 
@@ -9,6 +11,9 @@ NAME = "terminated-pod-gc-threshold"
 FLAG = f"--{NAME}"
 POD = "apiVersion: v1\nkind: Pod\nmetadata: {name: manager}\nspec:\n  containers:\n  - name: main\n"
 MANIFEST = "/etc/kubernetes/manifests/kube-controller-manager.yaml"
+
+any_line_ends = pytest.mark.parametrize(
+    "start, newline", [("", "\n"), ("\ufeff", "\r\n"), ("", "\r")], ids=["lf", "windows", "cr"])
 
 
 def pod(*flags):

@@ -10,7 +10,7 @@ REFUSED = {
     "another-pod": (POD + f"    command: [kube-scheduler, {FLAG}=5]\n", "no controller manager"),
     "another-unit": (f"[Service]\nExecStart=/bin/kubelet {FLAG}=5\n", "no controller manager"),
     "broken": (pod(f"{FLAG}=5") + "  a: [\n", "invalid YAML"),
-    "lone-cr": ("tls-san: a\r# comment\rkube-controller-manager-arg: v=2\r", "CR alone"),
+    "half-a-surrogate-pair": ('{"a": "\\ud83d"}', "invalid YAML"),
     "stray-comma": (",", "invalid YAML"),
     "repeated-key": (pod(f"{FLAG}=5") + "    command: []\n", "appears twice"),
     "no-value": (pod(FLAG), "has no value"),

@@ -7,17 +7,19 @@ from pathlib import Path
 
 import pytest
 
-from auditing import FLAG, POD, pod
+from auditing import FLAG, POD, any_line_ends, pod
 
 FLOW = POD + "    command: [kube-controller-manager"
 SIDECAR = f"  - name: sidecar\n    command: [other, {FLAG}=3]\n"
 JSON = '{"kind": "Pod", "spec": {"containers": [{"command": ["kube-controller-manager"%s]}]}}'
+ESCAPES = json.dumps("--cluster-name=" + "\U0001f680" * 30 + r"\ud83d\ude80") + ', "--v=2"'
 EDITS = {
     "value": (pod(f"{FLAG}=0  # é {FLAG}=0", "--v=0"), pod(f"{FLAG}=10  # é {FLAG}=0", "--v=0")),
     "after-non-ascii": ("# é ☃\n" + pod(f"{FLAG}=0"), "# é ☃\n" + pod(f"{FLAG}=10")),
     "quoted": (pod(f"'{FLAG}=12500'"), pod(f"'{FLAG}=10'")),
     "no-integer": (pod(f"{FLAG}=ten"), pod(f"{FLAG}=10")),
     "two-tokens": (pod(FLAG, '"500"'), pod(FLAG, '"10"')),
+    "bare-number": (pod(FLAG, "500"), pod(FLAG, '"10"')),
     "duplicates": (pod(f"{FLAG}=1", "--v=1", FLAG, "'2'"),
                    pod(f"{FLAG}=10", "--v=1", FLAG, "'10'")),
     "missing": (pod("--v=2 # why") + "    # end\n",
@@ -31,12 +33,15 @@ EDITS = {
     "flow": (f"{FLOW}, {FLAG}=0, --v=2]\n", f"{FLOW}, {FLAG}=10, --v=2]\n"),
     "missing-flow": (f"{FLOW},\n      --v=2 # why\n    ]\n",
                      f"{FLOW},\n      --v=2,\n      {FLAG}=10 # why\n    ]\n"),
+    "surrogate-pairs": (JSON % f", {ESCAPES}", JSON % f', {ESCAPES}, "{FLAG}=10"'),
+    "after-surrogate-pairs": (JSON % f', {ESCAPES}, "{FLAG}=0"',
+                              JSON % f', {ESCAPES}, "{FLAG}=10"'),
     "json": (JSON % "", JSON % f', "{FLAG}=10"'),
 }
 
 
 @pytest.mark.parametrize("name", EDITS)
-@pytest.mark.parametrize("start, newline", [("", "\n"), ("\ufeff", "\r\n")], ids=["lf", "windows"])
+@any_line_ends
 def test_only_the_flags_bytes_change_and_only_once(audit, name, start, newline):
     before, after = (start + text.replace("\n", newline) for text in EDITS[name])
     file = audit.write(before)

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from auditing import FLAG, NAME, POD, pod, verdicts
+from auditing import FLAG, NAME, POD, any_line_ends, pod, verdicts
 
 KUBEADM = "apiVersion: kubeadm.k8s.io/{}\nkind: ClusterConfiguration\ncontrollerManager:\n"
 OPERATOR = "apiVersion: operator.openshift.io/v1\nkind: KubeControllerManager\nspec:\n"
@@ -70,7 +70,7 @@ def write_form(audit, name, *, setting):
 
 
 @pytest.mark.parametrize("name", FORMS)
-@pytest.mark.parametrize("start, newline", [("", "\n"), ("\ufeff", "\r\n")], ids=["lf", "windows"])
+@any_line_ends
 def test_a_set_value_is_found_with_its_line(audit, name, start, newline):
     form, unset, addition, _ = FORMS[name]
     file = audit.write(start + (unset + addition).replace("\n", newline), f"{form}/input")
