@@ -33,19 +33,24 @@ absl::StatusOr<fs::path> BackUp(const Fix& fix) {
   return backup;
 }
 
+enum class Process : std::uint8_t { kAbsent, kStarted, kSettled };
+
 // One that cannot start shows the value too, for a moment. So the same process has to last.
-bool ProcessFollows(const Fix& fix) {
+Process AwaitProcess(const Fix& fix, const std::stop_token& stop) {
   const base::Duration settled = std::min<base::Duration>(std::chrono::seconds(10), fix.wait / 3);
   const auto deadline = base::Steady::now() + fix.wait;
   std::map<int, base::Moment> first_seen;
   for (auto now = base::Steady::now(); now < deadline; now = base::Steady::now()) {
+    const bool interrupted = stop.stop_requested();
     for (const auto& [pid, subject] : RunningManagers()) {
       if (Judge(subject, std::nullopt).value_or(Finding{}).configured != fix.value) continue;
-      if (now - first_seen.try_emplace(pid, now).first->second >= settled) return true;
+      if (now - first_seen.try_emplace(pid, now).first->second >= settled) return Process::kSettled;
+      if (interrupted) return Process::kStarted;
     }
-    base::Clock().Sleep(std::chrono::milliseconds(200), {});
+    if (interrupted) break;
+    base::Clock().Sleep(std::chrono::milliseconds(200), stop);
   }
-  return false;
+  return Process::kAbsent;
 }
 
 // Whoever else has changed the file meanwhile knows something that we do not.
@@ -59,7 +64,7 @@ absl::Status Swap(const fs::path& path, const std::string& expected, const std::
 
 }  // namespace
 
-absl::StatusOr<fs::path> Apply(const Fix& fix) try {
+absl::StatusOr<fs::path> Apply(const Fix& fix, const std::stop_token& stop) try {
   const fs::path target = fs::canonical(fix.manifest);
   ASSIGN_OR_RETURN(const fs::path backup, BackUp(fix));
   RETURN_IF_ERROR(Swap(target, fix.before, fix.after));
@@ -67,10 +72,19 @@ absl::StatusOr<fs::path> Apply(const Fix& fix) try {
   base::Log(base::Severity::kInfo,
             "edited the manifest; waiting for the controller manager to restart",
             {{"backup", backup}, {"wait", base::FormatDuration(fix.wait)}});
-  if (ProcessFollows(fix)) return backup;
+  const Process process = AwaitProcess(fix, stop);
+  if (process == Process::kSettled) return backup;
+  if (process == Process::kStarted) {
+    return base::Error(absl::StatusCode::kAborted,
+                       "interrupted; the edit stays, because a controller manager has started with "
+                       "the value {}; check that it keeps running, or restore {}",
+                       fix.value, backup.string());
+  }
   const std::string what =
-      fmt::format("no controller manager kept running with the value {} within {}", fix.value,
-                  base::FormatDuration(fix.wait));
+      stop.stop_requested()
+          ? "interrupted before a controller manager showed the value"
+          : fmt::format("no controller manager kept running with the value {} within {}", fix.value,
+                        base::FormatDuration(fix.wait));
   RETURN_IF_ERROR(base::Within(
       fmt::format("{}, and the backup {} could not be restored", what, backup.string()),
       Swap(target, fix.after, fix.before)));

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <stop_token>
 #include <string>
 
 #include "base/clock.h"
@@ -19,7 +20,7 @@ struct Fix {
   base::Duration wait{};  // Zero skips the wait.
 };
 
-// Returns the backup's path.
-absl::StatusOr<std::filesystem::path> Apply(const Fix& fix);
+// Returns the backup's path. `stop` ends the wait early, which is an error.
+absl::StatusOr<std::filesystem::path> Apply(const Fix& fix, const std::stop_token& stop);
 
 }  // namespace guard::audit

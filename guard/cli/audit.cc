@@ -5,7 +5,7 @@
 #include "guard/audit/fix.h"
 #include "guard/audit/report.h"
 #include "guard/cli/commands.h"
-#include "guard/host/session.h"
+#include "guard/cli/interruption.h"
 #include "guard/report/terminal.h"
 
 namespace guard::cli {
@@ -104,7 +104,8 @@ absl::StatusOr<AuditReport> FixFile(const std::string& file, const Configuration
   audit::FixReport done{.changed = fix.after != fix.before};
   if (done.changed) done.diff = audit::Diff(fix.before, fix.after, file);
   if (done.changed && !settings.policy.dry_run) {
-    ASSIGN_OR_RETURN(done.backup, audit::Apply(fix));
+    const Interruption interruption;
+    ASSIGN_OR_RETURN(done.backup, audit::Apply(fix, interruption.shutdown().stop.get_token()));
   }
   audit::Survey afterwards;
   afterwards.Add(audit::Recognise(fix.after, file));
