@@ -87,7 +87,7 @@ add_folder(guard-kube guard/kube guard-plan CURL::libcurl OpenSSL::Crypto)
 add_folder(guard-report guard/report guard-engine PkgConfig::PROMETHEUS PkgConfig::RE2)
 add_folder(guard-audit guard/audit guard-kube guard-report)
 add_folder(guard-fleet guard/fleet guard-kube guard-report simdjson::simdjson)
-add_folder(guard-host guard/host guard-engine guard-kube cri-client ZLIB::ZLIB PkgConfig::SYSTEMD)
+add_folder(guard-host guard/host guard-report guard-kube cri-client ZLIB::ZLIB PkgConfig::SYSTEMD)
 add_folder(guard-daemon guard/daemon guard-host guard-report PkgConfig::MICROHTTPD)
 add_folder(guard-cli guard/cli guard-daemon guard-audit guard-fleet CLI11::CLI11)
 

@@ -14,6 +14,7 @@ namespace base {
 namespace {
 
 std::atomic<LogFormat> log_format = LogFormat::kText;
+std::atomic<Severity> log_level = Severity::kInfo;
 
 std::string TextValue(const std::string& value) {
   const std::string escaped = absl::CHexEscape(value);
@@ -22,7 +23,7 @@ std::string TextValue(const std::string& value) {
 }
 
 std::string Line(Severity severity, std::string_view message, const LogFields& fields) {
-  constexpr std::array<std::string_view, 3> kSeverities{"info", "warning", "error"};
+  constexpr std::array<std::string_view, 4> kSeverities{"debug", "info", "warning", "error"};
   const std::string_view level = kSeverities.at(static_cast<std::size_t>(severity));
   const std::string time = FormatTime(std::chrono::system_clock::now());
   std::string line;
@@ -39,9 +40,13 @@ std::string Line(Severity severity, std::string_view message, const LogFields& f
 
 }  // namespace
 
-void SetLogFormat(LogFormat format) { log_format = format; }
+void ConfigureLog(LogFormat format, Severity least) {
+  log_format = format;
+  log_level = least;
+}
 
 void Log(Severity severity, std::string_view message, const LogFields& fields) {
+  if (severity < log_level) return;
   static std::atomic<std::size_t> lost = 0;
   const std::size_t before = lost.exchange(0);
   const std::string gap =

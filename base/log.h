@@ -10,10 +10,11 @@
 namespace base {
 
 enum class LogFormat : std::uint8_t { kText, kJson };
-enum class Severity : std::uint8_t { kInfo, kWarning, kError };
+enum class Severity : std::uint8_t { kDebug, kInfo, kWarning, kError };
 using LogFields = std::vector<std::pair<std::string_view, std::string>>;
 
-void SetLogFormat(LogFormat format);
+// Lines that are less severe than `least` are left out.
+void ConfigureLog(LogFormat format, Severity least);
 void Log(Severity severity, std::string_view message, const LogFields& fields = {});
 
 }  // namespace base

@@ -3,7 +3,9 @@
 //   bare-client SOCKET list          receive both lists; the time of the container list's call
 //   bare-client SOCKET poll          list containers once a second, as the kubelet does
 //   bare-client SOCKET walk          find every container by id prefix, one call at a time
-//   bare-client SOCKET remove WIDTH  check and remove the containers whose ids are on stdin
+//   bare-client SOCKET remove WIDTH  remove the containers whose ids are on stdin
+//   bare-client SOCKET check WIDTH   the same, each after the two status calls that the guard makes
+//   bare-client SOCKET sandboxes WIDTH  remove the sandboxes whose ids are on stdin
 #include <grpcpp/create_channel.h>
 #include <grpcpp/generic/generic_stub.h>
 
@@ -83,11 +85,12 @@ int main(int argc, char** argv) {
     });
   } else {
     const std::vector<std::string> ids(std::istream_iterator<std::string>(std::cin), {});
+    std::vector<const char*> methods{mode == "sandboxes" ? "RemovePodSandbox" : "RemoveContainer"};
+    if (mode == "check") methods.insert(methods.begin(), 2, "ContainerStatus");
     PrintTime([&] {
       std::atomic<bool> ok = true;
-      // Two status calls, as for a superseded container: the newer one's, and its own.
       base::ParallelFor(ids.size(), std::stoul(arguments.at(2)), [&](std::size_t i) {
-        for (const char* method : {"ContainerStatus", "ContainerStatus", "RemoveContainer"}) {
+        for (const char* method : methods) {
           if (!client.Call(method, ids[i]).ok()) ok = false;
         }
       });

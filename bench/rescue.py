@@ -1,128 +1,152 @@
-"""`inspect` and `prune` on real containerd with 19,000 containers, beside a bare client.
+"""`prune` on real containerd with a list over the limit, beside a bare client.
 
-Usage: rescue.py [SERIES...]   (default: 1.7 1.6)
+Usage: rescue.py [SERIES...]   (default: 1.6 1.7 2)
 """
 
 import json
 import subprocess
 import sys
 import time
+from collections import defaultdict
+from contextlib import contextmanager
 from dataclasses import dataclass
 from statistics import median
+from typing import Any, Iterator
 
-from floods import DISTINCT, FITTING, OVER, Flood, flooded
-from lab import tools
+from compare import bare, guard, seconds, show
+from floods import DISTINCT, FITTING, MIXED, OVER, Flood, flooded
 from lab.node import Node
 
-BARE = str(tools.GUARD.with_name("bare-client"))
 WIDTHS = (1, 2, 4, 8)
 # From 1.7 a removal costs containerd a list of every container. Each way down to 50% would take
-# minutes, so there the prune stops at 94%.
-SHORT = ("--high-threshold=95", "--low-threshold=94")
+# minutes, so there the prune stops at 98%.
+SHORT = ("--high-threshold=99", "--low-threshold=98")
 
 
 @dataclass
 class Rescue:
     until_fit: float
+    until_said: float
     in_all: float
-    removals: int
+    to_fit: int
+    ids: list[str]
     kubelet_calls: list[float]
 
 
-def show(what: str, ours: float, theirs: float, unit: str, target: str) -> None:
-    print(f"  {what:<58} {ours:8.2f} / {theirs:8.2f} {unit:<3} = {ours / theirs:5.2f}   {target}",
-          flush=True)
+@contextmanager
+def kubelet(node: Node) -> Iterator[list[float]]:
+    """Lists once a second. The times of the calls that worked are there after the block."""
+    calls: list[float] = []
+    with subprocess.Popen(bare(node, "poll"), stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield calls
+        finally:
+            process.terminate()
+        calls += map(float, process.communicate()[0].split())
 
 
-def guard(node: Node, *arguments: str) -> list[str]:
-    return [str(tools.GUARD), "-r", str(node.path(node.socket)), "--kubeconfig=none",
-            "--config=/dev/null", *arguments]
+def excess(node: Node, flood: Flood) -> int:
+    return int(node.cri.refusal("containers").split("(")[1].split()[0]) - flood.limit
 
 
-def bare(node: Node, *arguments: str) -> list[str]:
-    return [BARE, str(node.path(node.socket)), *arguments]
+def containers(node: Node) -> Any:
+    return json.loads(subprocess.run(guard(node, "inspect", "containers", "-o", "json"),
+                                     capture_output=True).stdout)["containers"]
 
 
-def seconds(command: list[str], ids: str = "") -> float:
-    return float(subprocess.check_output(command, input=ids, text=True))
-
-
-def whole_process(command: list[str]) -> tuple[float, float]:
-    """Seconds and peak MiB. A child of Python's would start with Python's peak."""
-    start = time.perf_counter()
-    done = subprocess.run(["/usr/bin/time", "-f", "%M", *command], stdout=subprocess.DEVNULL,
-                          stderr=subprocess.PIPE, text=True)
-    return time.perf_counter() - start, int(done.stderr.split()[-1]) / 1024
-
-
-def compare_inspect(node: Node) -> None:
-    ours, theirs = [], []
-    for _ in range(31):
-        ours.append(whole_process(guard(node, "inspect", "containers")))
-        theirs.append(whole_process(bare(node, "list")))
-    for index, (what, unit, target) in enumerate([("time", "s", 1.25), ("memory", "MiB", 1.3)]):
-        show(f"inspect containers / receiving the replies, {what}",
-             median(run[index] for run in ours), median(run[index] for run in theirs), unit,
-             f"target: at most {target}")
-
-
-def prune(node: Node, flood: Flood, *flags: str) -> Rescue:
-    """The list fits once enough removals are in the log. Meanwhile a kubelet's calls are timed."""
-    size = int(node.cri.refusal("containers").split("(")[1].split()[0])
-    needed = (size - flood.limit) * flood.containers // size + 1
-    with subprocess.Popen(bare(node, "poll"), stdout=subprocess.PIPE, text=True) as kubelet:
-        start = time.perf_counter()
-        with subprocess.Popen(guard(node, "prune", *flags), stdout=subprocess.DEVNULL,
-                              stderr=subprocess.PIPE, text=True) as process:
-            times = [time.perf_counter() - start for line in process.stderr or () if " id=" in line]
-        in_all = time.perf_counter() - start
-        kubelet.terminate()
-        calls = [float(call) for call in kubelet.communicate()[0].split()]
+def prune(flood: Flood, series: str, *flags: str) -> Rescue:
+    """The list fits once the log has removals of enough bytes."""
+    with flooded(flood, series) as node:
+        left = excess(node, flood)
+        command = guard(node, "prune", "--state-dir=none", "--log-format=json", *flags)
+        with kubelet(node) as calls:
+            start = time.perf_counter()
+            with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE,
+                                  text=True) as process:
+                lines = [(time.perf_counter() - start, line) for line in process.stderr or ()]
+            in_all = time.perf_counter() - start
     if process.returncode != 0:
         raise RuntimeError(f"prune exited {process.returncode}")
-    return Rescue(times[needed - 1], in_all, len(times), calls)
+    log = [(when, json.loads(line)) for when, line in lines]
+    removals = [(when, line) for when, line in log if line["msg"] == "removed"]
+    to_fit = 0
+    while left > 0:
+        left -= int(removals[to_fit][1]["bytes"])
+        to_fit += 1
+    said = next(when for when, line in log if "fit again" in line["msg"])
+    return Rescue(removals[to_fit - 1][0], said, in_all, to_fit,
+                  [line["id"] for _, line in removals], calls)
 
 
-def bare_loop(series: str, *flags: str) -> float:
-    """Seconds to remove what a prune would, at the best of several widths."""
-    def loop(width: int) -> float:
-        with flooded(OVER, series) as node:
-            plan = subprocess.run(guard(node, "prune", "--dry-run", "-o", "json", *flags),
-                                  capture_output=True).stdout
-            return seconds(bare(node, "remove", str(width)),
-                           " ".join(each["id"] for each in json.loads(plan)["removed"]))
-    return min(map(loop, WIDTHS))
+def fewest(flood: Flood, series: str) -> list[str]:
+    with flooded(flood, series) as node:
+        left, ids = excess(node, flood), []
+        for each in sorted(containers(node), key=lambda each: -each["bytes"]):
+            if left > 0 and each["removable"]:
+                left -= each["bytes"]
+                ids.append(each["id"])
+    return ids
+
+
+def bare_loop(flood: Flood, series: str, mode: str, width: int, ids: list[str]) -> float:
+    with flooded(flood, series) as node, kubelet(node):
+        return seconds(bare(node, mode, str(width)), " ".join(ids))
+
+
+def until_it_fits(flood: Flood, series: str, rescue: Rescue) -> int:
+    """Returns the width at which the bare loop was fastest."""
+    ids = fewest(flood, series)
+    best, width = min((bare_loop(flood, series, "remove", width, ids), width) for width in WIDTHS)
+    show(f"{flood.name}: until it fits, {rescue.to_fit} removals / a bare loop, {len(ids)}",
+         rescue.until_fit, best, "s", "target: at most 1.25")
+    show("  until prune says so / until it fits", rescue.until_said, rescue.until_fit, "s")
+    return width
+
+
+def whole_sandboxes(series: str, width: int) -> None:
+    with flooded(MIXED, series) as node:
+        held = defaultdict(list)
+        for each in containers(node):
+            held[each["sandboxId"]].append(each["id"])
+        small = [key for key, ids in held.items() if len(ids) == MIXED.pod_size]
+        whole, single = small[0::2], [each for key in small[1::2] for each in held[key]]
+        show("RemovePodSandbox / its ten containers one by one",
+             seconds(bare(node, "sandboxes", str(width)), " ".join(whole)),
+             seconds(bare(node, "remove", str(width)), " ".join(single)), "s")
+
+
+def without_gzip(rescue: Rescue, list_call: float) -> None:
+    show("until it fits / one list call", rescue.until_fit, list_call, "s", "target: at most 14")
+    with flooded(OVER, "1.6") as node:
+        show("a prefix walk / until it fits", seconds(bare(node, "walk")), rescue.until_fit, "s",
+             "target: at least 10")
+    with flooded(DISTINCT, "1.6") as node:
+        walk = seconds(bare(node, "walk"))
+    show("the same, where no names are shared", walk,
+         prune(DISTINCT, "1.6", "--assume-finished", "--include-previous-boot").until_fit, "s",
+         "target: at least 1")
 
 
 def measure(series: str) -> None:
+    print(f"containerd {series}", flush=True)
     with flooded(FITTING, series) as node:
-        print(f"containerd {series}: {len(node.cri.containers()):,} containers are "
-              f"{node.cri.reply_bytes('containers'):,} bytes", flush=True)
-        compare_inspect(node)
         list_calls = [seconds(bare(node, "list")) for _ in range(15)]
-
-    flags = () if series == "1.6" else SHORT
-    with flooded(OVER, series) as node:
-        rescue = prune(node, OVER, *flags)
+    rescue = prune(OVER, series, *(() if series == "1.6" else SHORT))
     if series == "1.6":
-        with flooded(OVER, series) as node:
-            show("a prefix walk / prune until the list fits", seconds(bare(node, "walk")),
-                 rescue.until_fit, "s", "target: at least 10")
-        with flooded(DISTINCT, series) as node:
-            show("the same, where no names are shared", seconds(bare(node, "walk")),
-                 prune(node, DISTINCT, "--assume-finished", "--include-previous-boot").until_fit,
-                 "s", "target: at least 1")
+        without_gzip(rescue, median(list_calls))
+        widths: tuple[int, ...] = WIDTHS
     else:
-        show("prune until the list fits / one list call", rescue.until_fit, median(list_calls), "s",
-             "target: at most 10")
-    for what, meanwhile, otherwise in (("median", median(rescue.kubelet_calls), median(list_calls)),
-                                       ("slowest", max(rescue.kubelet_calls), max(list_calls))):
-        show(f"the kubelet's {what} list call meanwhile / otherwise", meanwhile, otherwise, "s",
-             "target: at most 2")
-    show(f"the whole prune / a bare loop, {rescue.removals:,} removals", rescue.in_all,
-         bare_loop(series, *flags), "s", "target: at most 1.5")
+        widths = (until_it_fits(OVER, series, rescue),)
+        until_it_fits(MIXED, series, prune(MIXED, series, *SHORT))
+        whole_sandboxes(series, widths[0])
+    for what, pick in (("median", median), ("slowest", max)):
+        show(f"the kubelet's {what} list call meanwhile / otherwise", pick(rescue.kubelet_calls),
+             pick(list_calls), "s", "target: at most 2")
+    show(f"the whole prune / a bare loop with checks, {len(rescue.ids):,} removals", rescue.in_all,
+         min(bare_loop(OVER, series, "check", width, rescue.ids) for width in widths), "s",
+         "target: at most 1.5")
 
 
 if __name__ == "__main__":
-    for each_series in sys.argv[1:] or ["1.7", "1.6"]:
+    for each_series in sys.argv[1:] or ["1.6", "1.7", "2"]:
         measure(each_series)

@@ -3,7 +3,9 @@
 
 #include <chrono>
 #include <cstdint>
+#include <map>
 #include <string>
+#include <vector>
 
 #include "base/log.h"
 #include "base/text.h"
@@ -51,6 +53,8 @@ struct Settings {
   KubeletLists kubelet_lists = KubeletLists::kAuto;
   std::uint64_t max_reply_size = std::uint64_t{128} << 20;
   base::LogFormat log_format = base::LogFormat::kText;
+  base::Severity log_level = base::Severity::kInfo;
+  std::string state_dir = "/var/lib/cri-guard";
   Policy policy;
   std::string kubelet_restart_command;
   base::Duration interval = std::chrono::seconds(10);
@@ -62,6 +66,10 @@ struct Settings {
   std::string repeated_flags;
   // What the file asks for and its dry-run holds back, as the flags that would do it anyway.
   std::string held_by_dry_run;
+  std::string dry_run_origin;              // The file that says so.
+  std::vector<std::string> ignored_files;  // Those in config.d that are not YAML by their names.
+  std::map<std::string_view, std::string>
+      values;             // Of every key, for a reload to say what changed.
   Discovered discovered;  // For `inspect` to show.
 };
 

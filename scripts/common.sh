@@ -22,7 +22,7 @@ as_root() {
 # bytecode, which the checkout's owner could not delete.
 lab_python() {
   local name kept=()
-  for name in CI CRI_GUARD_BIN CRIO_BIN CRI_DOCKERD_BIN K8S_BIN NO_COLOR TSAN_OPTIONS; do
+  for name in CI CRICTL CRI_GUARD_BIN CRIO_BIN CRI_DOCKERD_BIN K8S_BIN NO_COLOR TSAN_OPTIONS; do
     [[ -z ${!name:-} ]] || kept+=("$name=${!name}")
   done
   as_root env "${kept[@]}" PYTHONPATH="$PWD/tests" PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3 "$@"

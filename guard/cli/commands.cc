@@ -26,12 +26,13 @@ std::span<const CommandInfo> Commands() {
       {"", "prune", kPrune, Prune,
        "Remove dead containers and sandboxes that are safe to remove, down to --low-threshold",
        "  cri-guard prune --dry-run\n"
-       "  cri-guard prune"},
+       "  cri-guard prune\n"
+       "  cri-guard prune --namespace ci"},
       {"", "run", kRun, Run, "Guard the node until stopped, and serve metrics",
        "  cri-guard run --dry-run\n"
        "  cri-guard run --metrics-address 0.0.0.0:20259"},
       {"", "status", kStatus, ShowStatus,
-       "Ask this node's daemon what it is doing, and what it did recently",
+       "Ask this node's daemon what it is doing, and show the reports of the last rescues",
        "  cri-guard status\n"
        "  cri-guard status -o json"},
       {"", "fleet", kFleet, Fleet,

@@ -1,5 +1,10 @@
 #include "guard/cli/config.h"
 
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <set>
+
 #include "base/file.h"
 #include "base/text.h"
 #include "base/yaml.h"
@@ -24,8 +29,8 @@ absl::StatusOr<std::string> TextOf(const base::Yaml& value, const Binding& bindi
   return base::Invalid("expected a single value");
 }
 
-absl::Status ApplyFile(Configuration& settings, Origins& origins) {
-  const std::string path = settings.config;
+absl::Status ApplyFile(const std::string& path, Configuration& settings, Origins& origins) {
+  std::set<std::string_view> seen;
   ASSIGN_OR_RETURN(const base::Yaml::Pointer file, base::ReadYamlMap(path));
   for (std::size_t i = 0; i < file->keys.size(); ++i) {
     const base::Yaml& key = *file->keys[i];
@@ -39,12 +44,47 @@ absl::Status ApplyFile(Configuration& settings, Origins& origins) {
       return base::Invalid(
           "{}: this is a flag only; remove it from the file and pass it on the command line",
           origin);
-    if (!origins.emplace(option->name, origin).second) {
+    if (!seen.insert(option->name).second)
       return base::Invalid("{}: the key appears twice", origin);
-    }
+    origins[option->name] = origin;
+    if (option->name == "dry-run") settings.dry_run_origin = path;
     const absl::StatusOr<std::string> text = TextOf(*file->items[i], option->binding);
     RETURN_IF_ERROR(
         base::Within(origin, text.ok() ? option->binding.set(settings, *text) : text.status()));
+  }
+  return absl::OkStatus();
+}
+
+// In name order. Each key replaces what the files before it said.
+absl::Status ApplyFolder(const std::filesystem::path& folder, Configuration& settings,
+                         Origins& origins) {
+  constexpr std::size_t kMostFiles = 100;
+  struct stat info {};
+  if (!base::MayExist(folder)) return absl::OkStatus();
+  if (stat(folder.c_str(), &info) != 0) return base::SystemError(folder.string());
+  // Nobody named this folder. Beside a file in /tmp, any user could have made it.
+  if ((info.st_uid != 0 && info.st_uid != geteuid()) || (info.st_mode & S_IWOTH) != 0) {
+    return base::Invalid(
+        "{}: another user can write to this folder, so it is not safe to read settings from it. "
+        "Give it to root with mode 755, or remove it",
+        folder.string());
+  }
+  std::set<std::filesystem::path> files;
+  std::error_code error;
+  for (std::filesystem::directory_iterator each(folder, error), end; !error && each != end;
+       each.increment(error)) {
+    if (!each->path().filename().string().starts_with('.')) files.insert(each->path());
+    if (files.size() > kMostFiles)
+      return base::Invalid("{}: more than the limit of {} files", folder.string(), kMostFiles);
+  }
+  if (error) return base::Invalid("{}: {}", folder.string(), base::Lower(error.message()));
+  for (const std::filesystem::path& file : files) {
+    const std::string extension = base::Lower(file.extension().string());
+    if (extension == ".yaml" || extension == ".yml") {
+      RETURN_IF_ERROR(ApplyFile(file, settings, origins));
+    } else {
+      settings.ignored_files.push_back(file);
+    }
   }
   return absl::OkStatus();
 }
@@ -89,7 +129,11 @@ absl::StatusOr<Configuration> LoadSettings(Command command, const Flags& flags) 
   // That file is about this node, and its kubeconfig is not the user's.
   const bool off_node = command == kFleet || command == kWeigh;
   if (named != flags.end() || (!off_node && base::MayExist(settings.config))) {
-    RETURN_IF_ERROR(ApplyFile(settings, origins));
+    RETURN_IF_ERROR(ApplyFile(std::string(settings.config), settings, origins));
+  }
+  if (named != flags.end() || !off_node) {
+    const auto folder = std::filesystem::path(settings.config).replace_filename("config.d");
+    RETURN_IF_ERROR(ApplyFolder(folder, settings, origins));
   }
   settings.policy.unattended = command == kRun;
   if (command != kRun && command != kCheckConfig) LeaveTrial(flags, settings);
@@ -100,9 +144,19 @@ absl::StatusOr<Configuration> LoadSettings(Command command, const Flags& flags) 
       return base::Invalid("{} does not apply to this command", origin);
     }
     RETURN_IF_ERROR(base::Within(origin, option.binding.set(settings, value)));
-    if ((option.commands & kInspect) != 0 && name != "output") {
+    if ((option.commands & kInspect) != 0 && name != "output" && name != "critical-threshold") {
       settings.repeated_flags += fmt::format(" --{}={}", name, base::ShellWord(value));
     }
+  }
+  settings.policy.protected_by_default = !origins.contains("protected-namespace");
+  if (command == kPrune && flags.contains("namespace")) {
+    // A script's unset variable must not widen the run to the whole node.
+    if (settings.listing.pod_namespace.empty())
+      return base::Invalid("--namespace: the name is empty; give one, or leave the flag out");
+    settings.policy.only_namespace = base::Lower(settings.listing.pod_namespace);
+  }
+  for (const Option& option : Options()) {
+    if (command == kRun && option.key) settings.values[option.name] = option.binding.get(settings);
   }
   // `fleet` has no use for the low watermark.
   if (command == kFleet && !origins.contains("low-threshold")) return settings;

@@ -1,4 +1,4 @@
-// Settings from the defaults, then the configuration file, then the flags.
+// Settings from the defaults, then the configuration file, then config.d, then the flags.
 #pragma once
 
 #include "guard/cli/options.h"

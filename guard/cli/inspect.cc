@@ -18,10 +18,12 @@ using Printer =
 
 Result Show(Settings settings, const Printer& print) {
   settings.policy.dry_run = true;
-  ASSIGN_OR_RETURN(const auto session, RuntimeSession::Open(settings));
-  ASSIGN_OR_RETURN(const Observed observed, session->cycle().observer.Observe({}));
-  const Plan plan = MakePlan(observed.observation, settings.policy);
-  RETURN_IF_ERROR(print(*session, observed.observation, plan, settings));
+  const Shutdown shutdown;
+  ASSIGN_OR_RETURN(const auto session, RuntimeSession::Open(settings, {}, shutdown));
+  ASSIGN_OR_RETURN(const Observation observation,
+                   session->cycle().observer.ObserveAtOnce(shutdown.cancel));
+  const Plan plan = MakePlan(observation, settings.policy);
+  RETURN_IF_ERROR(print(*session, observation, plan, settings));
   return ExitFor(plan.level);
 }
 

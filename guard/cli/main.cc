@@ -4,6 +4,7 @@
 #include "base/stderr.h"
 #include "guard/cli/arguments.h"
 #include "guard/cli/config.h"
+#include "guard/report/notices.h"
 #include "guard/report/terminal.h"
 
 namespace guard::cli {
@@ -17,7 +18,8 @@ Result Dispatch(int argc, const char* const* argv) {
   }
   ASSIGN_OR_RETURN(Configuration settings,
                    LoadSettings(arguments.command->command, arguments.flags));
-  base::SetLogFormat(settings.log_format);
+  base::ConfigureLog(settings.log_format, settings.log_level);
+  if (arguments.command->command != kRun) report::WarnOfIgnoredFiles(settings);
   return arguments.command->run(
       {std::move(settings), std::move(arguments.flags), std::move(arguments.operands)});
 }

@@ -2,14 +2,19 @@
 
 #include "guard/cli/commands.h"
 #include "guard/cli/interruption.h"
+#include "guard/host/rescue_recorder.h"
+#include "guard/kube/node_writes.h"
+#include "guard/report/events.h"
 #include "guard/report/notices.h"
+#include "guard/report/prune_progress.h"
 #include "guard/report/results.h"
 #include "guard/report/terminal.h"
 
 namespace guard::cli {
 namespace {
 
-Listeners LogAround(report::Progress& progress, report::FailureLog& failures) {
+Listeners LogAround(report::Progress& progress, report::PruneProgress& steps,
+                    report::FailureLog& failures) {
   const auto above_bar = [&](auto log) {
     return [&progress, log](const auto&... what) {
       progress.Clear();
@@ -18,12 +23,7 @@ Listeners LogAround(report::Progress& progress, report::FailureLog& failures) {
   };
   return {.on_removed = above_bar(report::LogRemoval),
           .on_failure = above_bar(std::bind_front(&report::FailureLog::Add, &failures)),
-          // One bar spans the rounds, each of which counts from zero.
-          .on_progress =
-              [&progress, steps = std::size_t{0}](std::size_t done, std::size_t total) mutable {
-                ++steps;
-                progress.Show(steps, steps + total - done);
-              },
+          .on_progress = std::bind_front(&report::PruneProgress::Step, &steps),
           .on_stopping = above_bar(report::LogStopping),
           .on_restarting = above_bar(report::LogRestarting),
           .on_reported = above_bar(report::LogReport)};
@@ -38,6 +38,11 @@ Cycle::Watcher WarnOnChange(report::Progress& progress, const Settings& settings
     const bool lost_api = std::exchange(had_api, has_api) && !has_api;
     if (!std::exchange(first, false) && !lost_api) return;
     report::WarnOfGaps(observation, plan);
+    const std::string& only = settings.policy.only_namespace;
+    if (!only.empty() && std::ranges::count(plan.index.namespaces, only, &Namespace::name) == 0) {
+      base::Log(base::Severity::kWarning,
+                fmt::format("the runtime has nothing of namespace {}; check the name", only));
+    }
     if (settings.policy.assume_finished && has_api) {
       base::Log(base::Severity::kWarning,
                 "--assume-finished is ignored: the API server can confirm which pods are finished");
@@ -145,21 +150,47 @@ bool CouldNotDoItsJob(const CycleResult& result) {
   });
 }
 
+// An API that refuses them does not make the prune fail. `node` is empty unless the API is trusted.
+void PostEvents(kube::Client* api, const std::string& node, const CycleResult& result,
+                std::string_view cause) {
+  if (api == nullptr || node.empty() || !result.acted()) return;
+  std::vector<report::Happening> events = report::EventsOfRemovals(result, cause);
+  if (result.kubelet_restarts > 0) events.push_back(report::KubeletRestarted());
+  for (const auto& [reason, warning, message] : events) {
+    const base::Time now = std::chrono::system_clock::now();
+    kube::Event event{
+        std::string(reason), warning, "cri-guard prune, by hand: " + message, 1, now, now};
+    const absl::Status status = kube::PostEvent(*api, node, event);
+    if (absl::IsCancelled(status)) return;
+    if (!status.ok())
+      return base::Log(base::Severity::kWarning, "no Event was posted: " + base::Message(status));
+  }
+}
+
 }  // namespace
 
 Result Prune(const Invocation& invocation) {
   const Settings& settings = invocation.settings;
   const Interruption interruption;
   report::Progress progress;
+  report::PruneProgress steps(progress);
   report::FailureLog failures;
-  ASSIGN_OR_RETURN(const auto session, RuntimeSession::Open(settings, LogAround(progress, failures),
-                                                            interruption.shutdown()));
+  ASSIGN_OR_RETURN(const auto session,
+                   RuntimeSession::Open(settings, LogAround(progress, steps, failures),
+                                        interruption.shutdown()));
   Cycle& cycle = session->cycle();
   State state;
   std::vector<report::Advice> advice;
+  RescueRecorder recorder(settings, "prune");
+  report::SparedNotice spared;
+  std::string node;
   cycle.watcher = [&, warn = WarnOnChange(progress, settings)](const Observation& observation,
                                                                const Plan& plan) {
     warn(observation, plan);
+    steps.Saw(plan);
+    if (!settings.policy.dry_run) spared.Saw(observation, plan);
+    recorder.Saw(observation, plan);
+    node = plan.verdicts.api_untrusted_reason.empty() ? observation.api.node.name : "";
     // It takes several more plans, and only the last round's is shown.
     if (settings.policy.dry_run || !GoesOn(state.cycle, plan))
       advice = report::AdviseOnTheRest(observation, plan, settings.policy, state.carryover);
@@ -167,6 +198,7 @@ Result Prune(const Invocation& invocation) {
   report::WarnOfTrial(settings);
 
   progress.Say("reading the node");
+  const base::Moment began = base::Steady::now();
   absl::StatusOr<CycleResult> result = cycle.Run(state);
   if (result.ok()) {
     WaitForEvictedPods(cycle, state, progress, *result);
@@ -184,7 +216,12 @@ Result Prune(const Invocation& invocation) {
     advice.clear();
   }
 
-  report::PrintPrune(*result, advice, settings);
+  report::LogSummary(*result, base::Steady::now() - began);
+  const std::string cause = recorder.top_cause();
+  recorder.CycleEnded(*result);
+  if (!interrupted) PostEvents(session->api(), node, *result, cause);
+  const std::filesystem::path file = recorder.Wait(std::chrono::seconds(5));
+  report::PrintPrune(*result, advice, file, settings);
   if (interrupted) return stopped;
   if (!result->after_measured) return absl::UnavailableError(result->failures.back().message);
   return CouldNotDoItsJob(*result) ? Exit::kFailed : ExitFor(result->level());

@@ -1,12 +1,13 @@
 #include "guard/cli/commands.h"
 #include "guard/daemon/server.h"
+#include "guard/host/report_store.h"
 #include "guard/kube/https.h"
 #include "guard/report/results.h"
 
 namespace guard::cli {
+namespace {
 
-Result ShowStatus(const Invocation& invocation) {
-  const Settings& settings = invocation.settings;
+Result ShowDaemon(const Settings& settings, const report::Document& reports) {
   const std::string address = LocalAddress(settings.metrics_address);
   if (address.empty()) {
     return base::Invalid(
@@ -24,7 +25,8 @@ Result ShowStatus(const Invocation& invocation) {
   if (absl::IsDeadlineExceeded(answer.status()))
     return base::Invalid("the daemon at {} does not answer. See: systemctl status cri-guard",
                          address);
-  const auto status = report::Document::parse(answer.value_or(""), nullptr, false);
+  auto status = report::Document::parse(answer.value_or(""), nullptr, false);
+  if (status.is_object()) status["reports"] = reports;
   const absl::Status shown =
       answer.ok() ? report::PrintDaemonStatus(status, settings.output) : answer.status();
   if (!shown.ok()) {
@@ -36,6 +38,21 @@ Result ShowStatus(const Invocation& invocation) {
   const report::Document level = status.value("level", report::Document());
   if (level.is_null()) return Exit::kFailed;
   return level == "ok" ? Exit::kWell : Exit::kFinding;
+}
+
+}  // namespace
+
+// A rescue by hand leaves its report on a node with no daemon too.
+Result ShowStatus(const Invocation& invocation) {
+  const Settings& settings = invocation.settings;
+  const report::Document reports = LoadReports(settings.state_dir);
+  Result result = ShowDaemon(settings, reports);
+  if (settings.output == Output::kTable) {
+    report::PrintReports(reports);
+  } else if (!result.ok() && !reports.empty()) {
+    report::Print({{"reports", reports}}, settings.output);
+  }
+  return result;
 }
 
 }  // namespace guard::cli

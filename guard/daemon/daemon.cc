@@ -1,5 +1,6 @@
 #include "guard/daemon/daemon.h"
 
+#include <fmt/format.h>
 #include <malloc.h>
 #include <systemd/sd-daemon.h>
 
@@ -18,6 +19,14 @@ namespace {
 
 using base::Log;
 using base::Severity;
+
+std::string ChangedKeys(const Settings& before, const Settings& after) {
+  std::vector<std::string_view> keys;
+  for (const auto& [key, value] : after.values) {
+    if (before.values.at(key) != value) keys.push_back(key);
+  }
+  return keys.empty() ? "none" : fmt::format("{}", fmt::join(keys, ","));
+}
 
 class Daemon {
  public:
@@ -46,11 +55,15 @@ class Daemon {
       state_ = {.socket = same_runtime ? state_.socket : "", .next_recovery = state_.next_recovery};
       shared_.api_quiet_until = base::Moment();
     }
+    base::LogFields fields{{"version", CRI_GUARD_VERSION},
+                           {"dry_run", settings.policy.dry_run ? "true" : "false"}};
+    if (reloading) fields.emplace_back("changed", ChangedKeys(settings_, settings));
     settings_ = settings;
     shutdown_ = shutdown;
-    base::SetLogFormat(settings.log_format);
-    Log(Severity::kInfo, reloading ? "reloaded" : "started",
-        {{"version", CRI_GUARD_VERSION}, {"dry_run", settings.policy.dry_run ? "true" : "false"}});
+    shared_.metrics.SetReloadSuccessful(true);
+    base::ConfigureLog(settings.log_format, settings.log_level);
+    Log(Severity::kInfo, reloading ? "reloaded" : "started", fields);
+    report::WarnOfIgnoredFiles(settings);
     loop_ = std::async(std::launch::async, [this, settings, api = std::move(api), shutdown] {
       return Loop(settings, api, shared_, state_, shutdown).Run();
     });
@@ -86,6 +99,7 @@ class Daemon {
     if (const absl::Status status = settings.ok() ? Apply(*settings) : settings.status();
         !status.ok()) {
       shared_.metrics.CountError("reload");
+      shared_.metrics.SetReloadSuccessful(false);
       Log(Severity::kError, "keeping the old settings: " + base::Message(status));
     }
     sd_notify(0, "READY=1");

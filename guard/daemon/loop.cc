@@ -26,15 +26,20 @@ absl::StatusOr<std::string> Loop::Run() {
   for (base::Moment due = clock_.Now();
        clock_.Sleep(due - clock_.Now(), shutdown_.stop.get_token());) {
     Beat();
-    const absl::StatusOr<CycleResult> result = RunCycle();
+    const base::Moment began = clock_.Now();
+    absl::StatusOr<CycleResult> result = RunCycle();
     if (absl::IsAlreadyExists(result.status())) return result.status();
-    if (shutdown_.stop.stop_requested()) break;
-    if (state_.carryover.recovery.restarts == 0) shared_.recovery_stamp.Ended();
-    Beat(settings_.interval);
-    due = Conclude(result);
+    if (!shutdown_.stop.stop_requested()) {
+      if (state_.carryover.recovery.restarts == 0) shared_.recovery_stamp.Ended();
+      Beat(settings_.interval);
+      due = Conclude(result);
+    }
+    if (result.ok()) reporter_.Summarise(*result, clock_.Now() - began);
+    result = CycleResult();
     // A flood's replies are freed by now, but the allocator would keep their pages.
     malloc_trim(0);
   }
+  reporter_.Stop();
   return reporter_.conditioned_node();
 }
 
@@ -98,7 +103,7 @@ absl::StatusOr<CycleResult> Loop::RunCycle() {
   return result;
 }
 
-base::Moment Loop::Conclude(const absl::StatusOr<CycleResult>& result) {
+base::Moment Loop::Conclude(absl::StatusOr<CycleResult>& result) {
   if (!result.ok() || !result->after_measured) {
     shared_.health.SetReady(false);
     reporter_.RuntimeUnreadable(
@@ -109,7 +114,7 @@ base::Moment Loop::Conclude(const absl::StatusOr<CycleResult>& result) {
   reporter_.CycleEnded(*result);
   const base::Moment due =
       clock_.Now() + NextInterval(state_.trend, result->marks.limit, settings_.interval);
-  reporter_.PodsDeleted(session_->cycle().DeleteTerminatedPods(state_, due).removed.size());
+  result->Add(session_->cycle().DeleteTerminatedPods(state_, due));
   return due;
 }
 

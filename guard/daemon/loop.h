@@ -39,8 +39,8 @@ class Loop {
 
  private:
   absl::StatusOr<CycleResult> RunCycle();
-  // Returns when the next cycle is due.
-  base::Moment Conclude(const absl::StatusOr<CycleResult>& result);
+  // Adds the deletions of terminated pods to it. Returns when the next cycle is due.
+  base::Moment Conclude(absl::StatusOr<CycleResult>& result);
   Listeners Listen();
   void Beat(base::Duration wait = {});
 

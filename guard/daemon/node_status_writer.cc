@@ -39,7 +39,7 @@ void NodeStatusWriter::SetCondition(kube::Condition condition) {
 
 void NodeStatusWriter::Happened(std::string_view reason, bool warning, std::string message) {
   const base::Lock lock(mutex_);
-  Series& series = events_[reason];
+  Series& series = events_[{reason, warning}];
   kube::Event& event = series.event;
   event.reason = reason;
   event.warning = warning;

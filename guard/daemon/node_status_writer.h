@@ -51,7 +51,8 @@ class NodeStatusWriter {
   std::string node_ ABSL_GUARDED_BY(mutex_);
   std::optional<kube::Condition> condition_ ABSL_GUARDED_BY(mutex_);
   base::Moment condition_due_ ABSL_GUARDED_BY(mutex_);
-  std::map<std::string_view, Series> events_ ABSL_GUARDED_BY(mutex_);
+  // By reason and type, because an Event's type never changes.
+  std::map<std::pair<std::string_view, bool>, Series> events_ ABSL_GUARDED_BY(mutex_);
 
   std::jthread thread_;
 };

@@ -13,9 +13,9 @@ namespace guard {
 namespace {
 
 using base::Count;
-using base::HumanSize;
 using base::Log;
 using base::Severity;
+using report::DescribeSizes;
 
 std::string_view ReasonFor(Level level) {
   constexpr std::array<std::string_view, 3> kReasons{"CRIListsFit", "CRIListNearLimit",
@@ -23,17 +23,21 @@ std::string_view ReasonFor(Level level) {
   return kReasons.at(static_cast<std::size_t>(level));
 }
 
-std::string Describe(const Sizes& sizes, const Watermarks& marks) {
-  return fmt::format("the container list is {} and the sandbox list is {} (the limit is {} each)",
-                     HumanSize(sizes.containers), HumanSize(sizes.sandboxes),
-                     HumanSize(marks.limit));
+// A prune will deal with it, and nobody need look.
+bool Routine(const Plan& plan, const Policy& policy) {
+  return plan.level == Level::kHigh && !policy.dry_run &&
+         (plan.only_unconfirmed || plan.wants_fresh_list ||
+          LevelOf(SizesOf(plan.after), plan.marks) == Level::kOk);
 }
 
 }  // namespace
 
 DaemonReporter::DaemonReporter(Settings settings, report::Metrics& metrics, StatusBoard& status,
                                std::shared_ptr<kube::Client> api, const std::stop_token& stop)
-    : settings_(std::move(settings)), metrics_(metrics), status_(status) {
+    : settings_(std::move(settings)),
+      metrics_(metrics),
+      status_(status),
+      recorder_(settings_, "run") {
   status_.Configure(settings_.policy);
   metrics_.Configure(settings_.policy.dry_run, settings_.policy.terminated != TerminatedMode::kOff);
   if (!api || settings_.policy.dry_run) return;
@@ -52,7 +56,14 @@ void DaemonReporter::Saw(const Observation& observation, const Plan& plan,
   }
   status_.Saw(observation, plan, top);
   cause_ = top.empty() ? "" : "; the top cause is " + top;
-  if (cause_of_cycle_.empty() && !top.empty()) cause_of_cycle_ = "; the top cause was " + top;
+  recorder_.Saw(observation, plan);
+  if (!settings_.policy.dry_run) spared_.Saw(observation, plan);
+  const Sizes sizes = SizesOf(MeasuresOf(observation));
+  Log(Severity::kDebug, "read the node",
+      {{"pressure", std::string(Name(plan.level))},
+       {"containers_bytes", std::to_string(sizes.containers)},
+       {"sandboxes_bytes", std::to_string(sizes.sandboxes)},
+       {"planned_steps", std::to_string(plan.steps.size())}});
   Note("runtime", "", "the runtime answers again");
   ReportApi(observation.api, plan.verdicts.api_untrusted_reason);
   Note("view",
@@ -95,8 +106,7 @@ void DaemonReporter::Failed(const Failure& failure) {
 void DaemonReporter::Restarted() {
   Log(Severity::kInfo, "restarted the kubelet");
   metrics_.CountKubeletRestart();
-  Happened("KubeletRestarted", true,
-           "restarted the kubelet to remove pods that finished while it could not list them");
+  Happened(report::KubeletRestarted());
 }
 
 void DaemonReporter::Reported(const PodResult& result) {
@@ -116,7 +126,7 @@ void DaemonReporter::CycleGoesOn(const Observation& observation, const Plan& pla
   if (!plan.stuck.empty()) ReportStuck(plan.stuck);
   // A routine prune, which starts at `high`, does not flip the condition.
   if (plan.level == Level::kOver || pressure_told_) {
-    SetPressure(plan.level, Describe(SizesOf(MeasuresOf(observation)), plan.marks));
+    SetPressure(plan.level, DescribeSizes(SizesOf(MeasuresOf(observation)), plan.marks));
   }
   WriteTextfile();
 }
@@ -128,33 +138,17 @@ void DaemonReporter::CycleEnded(const CycleResult& result) {
   const bool would_remove = result.dry_run && !result.removed.empty();
   Note("dry run",
        would_remove ? "dry run: would remove " + Count(result.removed.size(), "item") : "");
-  const std::string sizes = Describe(SizesOf(result.after), result.marks);
-  SetPressure(level, sizes);
-
-  std::size_t pruned = 0;
-  std::vector<const Removal*> evicted;
-  for (const Removal& removal : result.removed) {
-    if (removal.reason != kEvicted)
-      ++pruned;
-    else if (removal.kind == Kind::kPod)
-      evicted.push_back(&removal);
-  }
-  if (pruned > 0) {
-    Happened("CRIPruned", false,
-             fmt::format("removed {}; {}{}", Count(pruned, "dead item"), sizes, cause_of_cycle_));
-  }
-  cause_of_cycle_.clear();
-  if (!evicted.empty()) {
-    Happened("CRIEvicted", true,
-             fmt::format("evicted {} that overflowed a list, starting with {}/{}",
-                         Count(evicted.size(), "pod"), evicted[0]->pod_namespace, evicted[0]->pod));
-  }
+  SetPressure(level, DescribeSizes(SizesOf(result.after), result.marks));
   WriteTextfile();
 }
 
-void DaemonReporter::PodsDeleted(std::size_t count) {
-  if (count > 0)
-    Happened("TerminatedPodsDeleted", false, "deleted " + Count(count, "terminated pod"));
+void DaemonReporter::Summarise(const CycleResult& result, base::Duration took) {
+  report::LogSummary(result, took);
+  if (result.acted()) {
+    for (report::Happening& event : report::EventsOfRemovals(result, recorder_.top_cause()))
+      Happened(std::move(event));
+  }
+  recorder_.CycleEnded(result);
 }
 
 void DaemonReporter::RuntimeUnreadable(const std::string& why, const ApiView& api) {
@@ -191,12 +185,13 @@ void DaemonReporter::ReportLevel(const Observation& observation, const Plan& pla
   if (before == plan.level) return;
   const Sizes sizes = SizesOf(MeasuresOf(observation));
   const bool pressed = plan.level != Level::kOk;
-  Log(pressed ? Severity::kWarning : Severity::kInfo, fmt::format("level is {}", Name(plan.level)),
+  const bool warning = pressed && !Routine(plan, settings_.policy);
+  Log(warning ? Severity::kWarning : Severity::kInfo, fmt::format("level is {}", Name(plan.level)),
       {{"containers_bytes", std::to_string(sizes.containers)},
        {"sandboxes_bytes", std::to_string(sizes.sandboxes)},
        {"limit_bytes", std::to_string(plan.marks.limit)}});
   if (before || pressed)
-    Happened(ReasonFor(plan.level), pressed, Describe(sizes, plan.marks) + cause_);
+    Happened(ReasonFor(plan.level), warning, DescribeSizes(sizes, plan.marks) + cause_);
 }
 
 void DaemonReporter::ReportTerminated(const Plan& plan) {

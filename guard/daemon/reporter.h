@@ -9,6 +9,8 @@
 #include "guard/daemon/node_status_writer.h"
 #include "guard/daemon/status_board.h"
 #include "guard/engine/outcome.h"
+#include "guard/host/rescue_recorder.h"
+#include "guard/report/events.h"
 #include "guard/report/metrics.h"
 #include "guard/report/notices.h"
 #include "guard/settings.h"
@@ -29,9 +31,12 @@ class DaemonReporter {
   // For a prune that takes so long that what is said at its end would come too late.
   void CycleGoesOn(const Observation& observation, const Plan& plan);
   void CycleEnded(const CycleResult& result);
-  void PodsDeleted(std::size_t count);
+  // After the cycle's deletions too, and for one that was cut short.
+  void Summarise(const CycleResult& result, base::Duration took);
   void RuntimeUnreadable(const std::string& why, const ApiView& api);
 
+  // A report that is being written gets a moment.
+  void Stop() { recorder_.Wait(std::chrono::seconds(1)); }
   // Where a clean stop has a condition to remove; empty if nowhere.
   std::string conditioned_node() { return writer_ ? writer_->conditioned_node() : ""; }
 
@@ -43,6 +48,9 @@ class DaemonReporter {
   void SetPressure(Level level, const std::string& sizes);
   void SetCondition(kube::Condition condition);
   void Happened(std::string_view reason, bool warning, std::string message);
+  void Happened(report::Happening event) {
+    Happened(event.reason, event.warning, std::move(event.message));
+  }
   void WriteTextfile();
   // Logs `trouble` when it differs from the last on that topic, and `recovery` when it has ended.
   // True if it logged the trouble.
@@ -53,9 +61,9 @@ class DaemonReporter {
   report::Metrics& metrics_;
   StatusBoard& status_;
   std::optional<Level> level_;
-  // Each ends a message, or is empty: for the last reading, and for this cycle's first pressure.
-  std::string cause_;
-  std::string cause_of_cycle_;
+  std::string cause_;  // Of the last reading. It ends a message, or is empty.
+  RescueRecorder recorder_;
+  report::SparedNotice spared_;
   bool pressure_told_ = false;
   report::FailureLog failures_;
   base::Mutex troubles_mutex_;

@@ -37,6 +37,7 @@ Outcome Execute(const Executor& executor, const Observed& observed, const Plan& 
   Outcome outcome = executor.gate.Take();
   if (recovers) outcome.recovery = plan.recovery.next;
   outcome.plan_done = ending == Executor::Ending::kDone;
+  outcome.made_room = ending == Executor::Ending::kMadeRoom;
   outcome.interrupted = ending == Executor::Ending::kRuntimeDown || executor.stop.stop_requested();
   return outcome;
 }

@@ -38,7 +38,7 @@ absl::Status RemoveEvictedSandbox(const Executor& executor, const Observation& o
         contents.emplace_back(RemovalOf(observation.runtime.containers.items[i], kEvicted));
     if (const auto status = executor.runtime.FindContainer(removal.id);
         status.ok() && status->match == cri::Match::kOne) {
-      removal.exit_code = status->exit.code;
+      removal.Learn(status->exit);
       removal.log_path = status->log_path;
     }
   }

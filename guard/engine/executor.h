@@ -24,7 +24,7 @@ struct Executor {
   // everything is done in the calling thread.
   base::Duration patience{};
 
-  enum class Ending : std::uint8_t { kDone, kCutShort, kRuntimeDown };
+  enum class Ending : std::uint8_t { kDone, kMadeRoom, kCutShort, kRuntimeDown };
   // Dead items.
   [[nodiscard]] Ending Remove(const Observed& observed, const Plan& plan,
                               const Carryover& carryover) const;

@@ -37,15 +37,15 @@ absl::Status Gate::Change(cri::Change change, const Removal& item, std::chrono::
 }
 
 absl::Status Gate::DeleteTerminatedPod(const ApiPod& pod) {
-  RETURN_IF_ERROR(
-      Allow(pods_ != nullptr && policy_.terminated == TerminatedMode::kDelete && pod.finished()));
+  RETURN_IF_ERROR(Allow(pods_ != nullptr && policy_.terminated == TerminatedMode::kDelete &&
+                        pod.finished() && policy_.Covers(pod.pod_namespace)));
   RETURN_IF_ERROR(pods_->Delete(pod));
   Record(DeletionOf(pod));
   return absl::OkStatus();
 }
 
 absl::Status Gate::EvictPod(const Removal& pod, const ApiPod* api) {
-  RETURN_IF_ERROR(Allow(pods_ != nullptr && policy_.evict));
+  RETURN_IF_ERROR(Allow(pods_ != nullptr && policy_.evict && policy_.Covers(pod.pod_namespace)));
   {
     const base::Lock lock(mutex_);
     if (!evicted_.contains(pod.id) && evicted_.size() >= policy_.max_evictions) {
@@ -74,7 +74,8 @@ absl::Status Gate::RestartKubelet() {
 }
 
 absl::Status Gate::ReportPodResult(const PodResult& result) {
-  RETURN_IF_ERROR(Allow(pods_ != nullptr && policy_.restart_kubelet));
+  RETURN_IF_ERROR(
+      Allow(pods_ != nullptr && policy_.restart_kubelet && policy_.Covers(result.pod_namespace)));
   RETURN_IF_ERROR(pods_->Report(result));
   const base::Lock lock(mutex_);
   listeners_.on_reported(outcome_.reported.emplace_back(result));
@@ -89,7 +90,7 @@ absl::Status Gate::Allow(bool allowed) const {
 
 absl::Status Gate::Allow(const Removal& item) const {
   const bool of_recovery = item.reason == kSidecar || item.reason == Name(Reason::kUnstarted);
-  return Allow((item.reason != kEvicted || policy_.evict) &&
+  return Allow(policy_.Covers(item.pod_namespace) && (item.reason != kEvicted || policy_.evict) &&
                (!of_recovery || policy_.restart_kubelet) &&
                (item.reason != Name(Reason::kAssumedFinished) || policy_.assume_finished));
 }

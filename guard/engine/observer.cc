@@ -1,6 +1,7 @@
 #include "guard/engine/observer.h"
 
 #include <algorithm>
+#include <future>
 
 #include "guard/plan/kubelet_sight.h"
 #include "guard/plan/pod_result.h"
@@ -43,19 +44,58 @@ void ReadBatches(cri::Runtime& runtime, std::uint64_t limit, cri::List<Item>& li
 
 }  // namespace
 
+bool Observer::Streams() const {
+  return kubelet_lists == KubeletLists::kAuto ? machine().streaming_gate == StreamingGate::kOn
+                                              : kubelet_lists == KubeletLists::kStreaming;
+}
+
 absl::StatusOr<Observed> Observer::Observe(const State& state) const {
   const base::Moment start = clock.Now();
-  const bool automatic = kubelet_lists == KubeletLists::kAuto;
-  const bool streams = automatic ? machine().streaming_gate == StreamingGate::kOn
-                                 : kubelet_lists == KubeletLists::kStreaming;
   ASSIGN_OR_RETURN(cri::Reading reading,
-                   cri::Read(runtime, clock, max_reply_bytes, state.reads, streams));
+                   cri::Read(runtime, clock, max_reply_bytes, state.reads, Streams()));
   ApiView api = state.list_wanted ? pods.List() : pods.Current();
   if (!state.list_wanted && !api.fresh) {
     api.list_problem = state.list_problem;
     api.can_list = clock.Now() >= state.next_list;
   }
   api.gone = state.gone;
+  Observation observation = Complete(reading, std::move(api), *state.exits);
+  return Observed{.observation = std::move(observation),
+                  .reads = std::move(reading.memory),
+                  .listed = state.list_wanted,
+                  .ended_at = clock.Now(),
+                  .took = clock.Now() - start};
+}
+
+absl::StatusOr<Observation> Observer::ObserveAtOnce(const std::stop_source& cancel) const {
+  const base::Moment start = clock.Now();
+  auto listed = std::async(std::launch::async, [&] { return pods.List(); });
+  absl::StatusOr<cri::Reading> reading =
+      cri::Read(runtime, clock, max_reply_bytes, {}, Streams(), /*at_once=*/true);
+  if (!reading.ok()) {
+    cancel.request_stop();
+    return reading.status();
+  }
+  const bool slow = clock.Now() - start > std::chrono::seconds(1);
+  ApiView api = listed.get();
+  // Only a list that was requested after the reading shows that a pod is gone.
+  const cri::Snapshot& read = reading->snapshot;
+  TextSet<std::string_view> static_pods;
+  for (const cri::Sandbox& each : read.sandboxes.items) {
+    if (!each.from_api) static_pods.insert(each.pod_uid);
+  }
+  const auto looks_gone = [&](const auto& item) {
+    return item.labelled && !api.pods->contains(item.pod_uid) &&
+           !static_pods.contains(item.pod_uid);
+  };
+  if (api.fresh && (slow || std::ranges::any_of(read.sandboxes.items, looks_gone) ||
+                    std::ranges::any_of(read.containers.items, looks_gone))) {
+    api = pods.List();
+  }
+  return Complete(*reading, std::move(api), {});
+}
+
+Observation Observer::Complete(cri::Reading& reading, ApiView api, const Exits& known) const {
   const std::uint64_t limit =
       std::min(message_limit, reading.memory.runtime_limit.value_or(UINT64_MAX));
   Observation observation{std::move(reading.snapshot), std::move(api), machine(), limit};
@@ -67,13 +107,9 @@ absl::StatusOr<Observed> Observer::Observe(const State& state) const {
   std::tie(observation.kubelet_lists, observation.kubelet_lists_source) =
       DecideKubeletLists(observation);
   if (observation.may_be_blind() && observation.complete() && observation.api.problem.empty()) {
-    ReadExits(runtime, *state.exits, observation);
+    ReadExits(runtime, known, observation);
   }
-  return Observed{.observation = std::move(observation),
-                  .reads = std::move(reading.memory),
-                  .listed = state.list_wanted,
-                  .ended_at = clock.Now(),
-                  .took = clock.Now() - start};
+  return observation;
 }
 
 }  // namespace guard

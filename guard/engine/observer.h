@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <stop_token>
 
 #include "guard/engine/api.h"
 #include "guard/engine/state.h"
@@ -19,6 +20,13 @@ struct Observer {
   KubeletLists kubelet_lists = KubeletLists::kAuto;
 
   [[nodiscard]] absl::StatusOr<Observed> Observe(const State& state) const;
+  // For `inspect`, which removes nothing: the two lists and the API are asked side by side. If the
+  // runtime cannot be read, `cancel` ends the call to the API.
+  [[nodiscard]] absl::StatusOr<Observation> ObserveAtOnce(const std::stop_source& cancel) const;
+
+ private:
+  [[nodiscard]] bool Streams() const;
+  [[nodiscard]] Observation Complete(cri::Reading& reading, ApiView api, const Exits& known) const;
 };
 
 }  // namespace guard

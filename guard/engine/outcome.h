@@ -25,6 +25,7 @@ struct Outcome {
   int kubelet_restarts = 0;
   std::vector<PodResult> reported;
   bool plan_done = false;    // Every step's item went.
+  bool made_room = false;    // It ended after the steps that make the lists fit.
   bool interrupted = false;  // The runtime went away, or we were told to stop.
 };
 
@@ -52,6 +53,11 @@ struct CycleResult {
   std::optional<TerminatedCount> terminated;
 
   [[nodiscard]] Level level() const { return LevelOf(SizesOf(after), marks); }
+
+  [[nodiscard]] Level level_before() const { return LevelOf(SizesOf(before), marks); }
+  [[nodiscard]] bool acted() const {
+    return !dry_run && (!removed.empty() || kubelet_restarts > 0);
+  }
 
   // Takes over how the node stands. In a dry run, that is how the plan would leave it.
   void Describe(const Observation& observation, const Plan& plan, const Carryover& carryover);

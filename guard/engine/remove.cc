@@ -1,4 +1,5 @@
 // Removes dead items from the runtime, each after a last look.
+#include <algorithm>
 #include <atomic>
 
 #include "base/workers.h"
@@ -34,16 +35,23 @@ class Removals {
     using enum Executor::Ending;
     std::atomic<std::size_t> done = 0;
     std::atomic<std::size_t> removed = 0;
+    // Once the lists should fit, the next reading says whether they do, and sets a calmer pace.
+    // Only once in a cycle: a node that fills quickly would otherwise stay at the limit.
+    const std::size_t to_fit = carryover_.made_room ? 0 : plan_.steps_to_fit;
+    std::atomic<std::size_t> room_made = 0;
+    const auto fits = [&] { return to_fit > 0 && room_made == to_fit; };
     workers_.Run(plan_.steps.size(), [&](std::size_t i) {
       // The first starts in any case, so that every round gets somewhere.
-      if ((i > 0 && Stale()) || Interrupted()) return;
+      if ((i > 0 && Stale()) || fits() || Interrupted()) return;
       const auto [list, item] = plan_.steps[i];
       const Went went = Remove(list, item);
       if (went == Went(Fate::kRemoved)) ++removed;
+      if (went == Went(Fate::kRemoved) && i < to_fit) ++room_made;
       if (went != Went(Fate::kLeftForNextPlan)) gate_.Progress(++done, plan_.steps.size());
     });
     if (outage_) return kRuntimeDown;
-    return removed == plan_.steps.size() ? kDone : kCutShort;
+    if (removed == plan_.steps.size()) return kDone;
+    return fits() ? kMadeRoom : kCutShort;
   }
 
  private:
@@ -72,7 +80,7 @@ class Removals {
     ASSIGN_OR_RETURN(const auto status, recheck_.Container(container));
     if (!status) return Fate::kSkipped;
     if (!StillSuperseded(container)) return Fate::kLeftForNextPlan;
-    if (status->item.state == cri::ContainerState::kExited) removal.exit_code = status->exit.code;
+    if (status->item.state == cri::ContainerState::kExited) removal.Learn(status->exit);
     removal.log_path = status->log_path;
     if (Interrupted()) return Fate::kLeftForNextPlan;
     RETURN_IF_ERROR(gate_.RemoveContainer(removal));
@@ -81,13 +89,16 @@ class Removals {
 
   // Stopping and removing a sandbox each kill whatever runs in it.
   Went TrySandbox(Index sandbox, const Removal& removal) {
+    const auto containers = plan_.index.containers_of_sandbox[sandbox];
+    // Another worker may still be removing that one.
+    if (std::ranges::any_of(containers, [&](Index i) { return plan_.own_step[i]; }))
+      return Fate::kLeftForNextPlan;
     ASSIGN_OR_RETURN(const Recheck::Contents contents, recheck_.Sandbox(sandbox));
     if (contents == Recheck::Contents::kChanged) return Fate::kSkipped;
     // The stop is the call that a broken network plugin hangs. Where it is safe it comes first, so
     // that a sandbox which cannot go keeps its containers and their logs.
     const bool seen = contents == Recheck::Contents::kAsJudged;
     if (seen) RETURN_IF_ERROR(gate_.StopSandbox(removal));
-    const auto containers = plan_.index.containers_of_sandbox[sandbox];
     for (const Index container : containers) {
       if ((container != containers.front() && Stale()) || Interrupted())
         return Fate::kLeftForNextPlan;
@@ -121,6 +132,10 @@ class Removals {
     Removal removal = list == ListKind::kContainers
                           ? RemovalOf(snapshot_.containers.items[item], reason)
                           : RemovalOf(snapshot_.sandboxes.items[item], reason);
+    removal.spared = plan_.spared[list][item] && plan_.critical != PerList<bool>();
+    const ApiPod* api = plan_.index.pods[plan_.index.pod_of[list][item]].api;
+    if (list == ListKind::kSandboxes && api != nullptr && api->finished())
+      removal.finished_at = api->finished_at.value_or(base::Time());
     const auto retry = carryover_.retries.find(removal.id);
     removal.counted = retry != carryover_.retries.end() && retry->second.counted;
     Went went = Try(list, item, removal);

@@ -132,7 +132,8 @@ bool GoesOn(const CycleProgress& cycle, const Plan& plan) {
 State BeginCycle(State state, base::Moment now) {
   Carryover& carryover = state.carryover;
   state.cycle = {.removed_at = now};
-  carryover.pressed = {};
+  carryover.pressed = carryover.critical = {};
+  carryover.made_room = false;
   carryover.evicted.clear();
   if (now >= state.deletions_until) carryover.deletable.clear();
   for (auto& [id, retry] : carryover.retries) retry.waiting = retry.backoff.until > now;
@@ -147,6 +148,8 @@ State Advance(State state, const Observed& observed, const Plan& plan, const Out
   state.reads = observed.reads;
   state.exits = observed.observation.exits;
   state.carryover.pressed = plan.pressed;
+  state.carryover.critical = plan.critical;
+  state.carryover.made_room = state.carryover.made_room || outcome.made_room;
   LearnFromApi(state, observed, plan);
   FollowBlindness(state, observed, plan, outcome);
   FollowRecovery(state, observed, plan, outcome, now);

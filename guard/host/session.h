@@ -39,6 +39,7 @@ class RuntimeSession {
 
   Cycle& cycle() { return cycle_; }
   cri::RuntimeClient& reader() { return reader_; }
+  kube::Client* api() { return api_.get(); }  // Null with --kubeconfig none.
   [[nodiscard]] Discovered Describe(const Settings& settings) const;
 
  private:

@@ -43,6 +43,10 @@ struct RecoveryProgress {
 struct Carryover {
   // Lists that were pressed and have not yet reached the low watermark.
   PerList<bool> pressed;
+  // Lists from which spared items have had to go, and that are still `high`.
+  PerList<bool> critical;
+  // A round of this cycle has ended early, because the lists fitted again.
+  bool made_room = false;
   TextMap<std::string, Retry> retries;  // By id.
   // The UIDs of the pods that this cycle has evicted.
   TextSet<std::string> evicted;

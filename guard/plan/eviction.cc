@@ -31,6 +31,16 @@ class Remains {
   void Remove(Index pod) { Apply(pod, &Replies::Remove); }
   void Restore(Index pod) { Apply(pod, &Replies::Restore); }
 
+  // The dead items that a run which is limited to one namespace leaves alone.
+  void RestoreUncovered(const Observation& observation, const Policy& policy) {
+    ForEachList(observation.runtime, [&](ListKind list, const auto& items) {
+      for (Index i = 0; i < items.size(); ++i) {
+        if (Removable(verdicts_[list][i].reason) && !policy.Covers(items[i].pod_namespace))
+          replies_.Restore(list, i);
+      }
+    });
+  }
+
  private:
   void Apply(Index pod, void (Replies::*change)(ListKind, Index)) {
     for (const ListKind list : kLists) {
@@ -49,8 +59,7 @@ class Remains {
 bool Protected(const PodIndex& index, Index pod, const Policy& policy) {
   const std::string_view pod_namespace = index.namespaces[index.pods[pod].pod_namespace].name;
   if (!index.pods[pod].from_api || index.of_pod.sandboxes[pod].empty() ||
-      std::ranges::find(policy.protected_namespaces, pod_namespace) !=
-          policy.protected_namespaces.end()) {
+      policy.Protects(pod_namespace) || !policy.Covers(pod_namespace)) {
     return true;
   }
   // Its sandbox would take another's container with it.
@@ -131,7 +140,8 @@ Evictions ChooseEvictions(const Observation& observation, const PodIndex& index,
   if (LevelOf(remains.total(), marks) == Level::kOver) return {};
   DropUnneeded(evictions.pods, index, marks, observation.kubelet_lists == KubeletLists::kStreaming,
                remains);
-  return evictions;
+  remains.RestoreUncovered(observation, policy);
+  return LevelOf(remains.total(), marks) == Level::kOver ? Evictions() : evictions;
 }
 
 }  // namespace guard

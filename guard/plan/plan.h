@@ -26,10 +26,14 @@ struct Plan {
   Watermarks marks;
   Level level = Level::kOk;
   PerList<bool> pressed;
+  PerList<bool> critical;  // Spared items of that list go too.
   PodIndex index;
   Verdicts verdicts;
   std::vector<Step> steps;
+  std::size_t steps_to_fit = 0;  // So many of the first bring both lists under the limit, or 0.
+  PerList<std::vector<bool>> spared;   // For each item, whether it is removable but goes last.
   PerList<std::vector<bool>> planned;  // For each item, whether a step takes it.
+  std::vector<bool> own_step;          // For each container, whether it goes before its sandbox.
   PerList<std::vector<bool>> evicted;  // Whether it goes with an evicted pod instead.
   std::vector<Index> evictions;        // Pods. Only a plan with no steps carries them out.
   std::size_t evictions_over_cap = 0;

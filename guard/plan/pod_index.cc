@@ -115,6 +115,7 @@ class Indexer {
     Pod& pod = index_.pods[owner];
     Note(pod, item.state);
     pod.created_at = std::min(pod.created_at, item.created_at);
+    pod.last_created_at = std::max(pod.last_created_at, item.created_at);
     pod.bytes[list] += item.bytes;
     index_.namespaces[pod.pod_namespace].bytes[list] += item.bytes;
   }

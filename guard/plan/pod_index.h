@@ -42,6 +42,7 @@ struct Pod {
   const ApiPod* api = nullptr;
   Sizes bytes;
   base::Time created_at = base::Time::max();  // Of its oldest item.
+  base::Time last_created_at;                 // Of its newest.
   Index pod_namespace = kNone;
   bool ready = false;          // A sandbox is ready.
   bool running = false;        // A container runs.

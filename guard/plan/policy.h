@@ -1,10 +1,12 @@
 // What the operator has chosen.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/clock.h"
@@ -17,6 +19,10 @@ struct Policy {
   bool dry_run = false;
   std::uint32_t high_percent = 70;
   std::uint32_t low_percent = 50;
+  std::uint32_t critical_percent = 85;
+  base::Duration keep_failed{};
+  base::Duration keep_succeeded{};
+  std::string only_namespace;  // Empty for all of them.
   std::optional<std::uint64_t> max_dead_containers;
   std::optional<std::uint64_t> max_dead_per_container;
   base::Duration min_container_age = std::chrono::minutes(1);
@@ -34,6 +40,14 @@ struct Policy {
   bool evict = false;
   std::uint32_t max_evictions = 10;  // In one cycle.
   std::vector<std::string> protected_namespaces{"kube-system"};
+  bool protected_by_default = true;  // Nobody has named those.
+
+  [[nodiscard]] bool Protects(std::string_view pod_namespace) const {
+    return std::ranges::find(protected_namespaces, pod_namespace) != protected_namespaces.end();
+  }
+  [[nodiscard]] bool Covers(std::string_view pod_namespace) const {
+    return only_namespace.empty() || only_namespace == pod_namespace;
+  }
 };
 
 }  // namespace guard

@@ -12,9 +12,11 @@ std::string_view Name(Level level) {
 }
 
 Watermarks WatermarksFor(std::uint64_t limit_bytes, const Policy& policy) {
-  return {.low = limit_bytes * policy.low_percent / 100,
-          .high = (limit_bytes * policy.high_percent + 99) / 100,
-          .limit = limit_bytes};
+  return {
+      .low = limit_bytes * policy.low_percent / 100,
+      .high = (limit_bytes * policy.high_percent + 99) / 100,
+      .critical = (limit_bytes * std::max(policy.critical_percent, policy.high_percent) + 99) / 100,
+      .limit = limit_bytes};
 }
 
 Level LevelOf(std::uint64_t bytes, const Watermarks& marks) {

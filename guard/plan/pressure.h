@@ -46,6 +46,7 @@ std::string_view Name(Level level);
 struct Watermarks {
   std::uint64_t low = 0;
   std::uint64_t high = 0;
+  std::uint64_t critical = 0;  // From here on, nothing is spared. Never below `high`.
   std::uint64_t limit = 0;
 };
 

@@ -34,7 +34,7 @@ class RecoveryPlanner {
             list == ListKind::kSandboxes &&
             std::ranges::any_of(index.containers_of_sandbox[i],
                                 [&](Index held) { return index.pod_of.containers[held] == kNone; });
-        if (removable || pod == kNone || unknown || holds_foreign) continue;
+        if (removable || pod == kNone || unknown || holds_foreign || !Covered(pod)) continue;
         kept_[pod][list] += items[i].bytes;
         freeable_[list][i] = true;
       }
@@ -61,6 +61,10 @@ class RecoveryPlanner {
 
  private:
   [[nodiscard]] bool Over() const { return LevelOf(left_.sizes(), marks_) == Level::kOver; }
+
+  [[nodiscard]] bool Covered(Index pod) const {
+    return policy_.Covers(index_.namespaces[index_.pods[pod].pod_namespace].name);
+  }
 
   Index Free(Index pod) {
     for (const ListKind list : kLists) {
@@ -106,7 +110,7 @@ class RecoveryPlanner {
   void AddUnstarted() {
     std::vector<Index> pods;
     for (Index i = 0; i < index_.pods.size(); ++i) {
-      if (index_.pods[i].ready && Unstarted(index_, i)) pods.push_back(i);
+      if (index_.pods[i].ready && Unstarted(index_, i) && Covered(i)) pods.push_back(i);
     }
     std::ranges::sort(pods, std::greater(),
                       [&](Index i) { return std::pair(kept_[i].sandboxes, index_.pods[i].uid); });

@@ -1,7 +1,6 @@
 #include "guard/plan/removal.h"
 
 #include "base/text.h"
-#include "guard/plan/tally.h"
 
 namespace guard {
 
@@ -16,7 +15,9 @@ Removal EvictionOf(const Plan& plan, Index pod) {
           .id = std::string(evicted.uid),
           .pod_namespace = std::string(plan.index.namespaces[evicted.pod_namespace].name),
           .pod = std::string(evicted.name),
-          .reason = kEvicted};
+          .reason = kEvicted,
+          .pod_uid = std::string(evicted.uid),
+          .created_at = evicted.created_at};
 }
 
 Removal DeletionOf(const ApiPod& pod) {
@@ -24,7 +25,10 @@ Removal DeletionOf(const ApiPod& pod) {
           .id = pod.uid,
           .pod_namespace = pod.pod_namespace,
           .pod = pod.name,
-          .reason = kTerminated};
+          .reason = kTerminated,
+          .pod_uid = pod.uid,
+          .created_at = pod.created_at,
+          .finished_at = pod.finished_at.value_or(base::Time())};
 }
 
 Failure FailureOf(std::string_view operation, const Removal& item, std::string_view why) {
@@ -45,7 +49,9 @@ std::vector<Removal> PlannedRemovals(const Observation& observation, const Plan&
       add_container(step.item);
       continue;
     }
-    for (const Index i : plan.index.containers_of_sandbox[step.item]) add_container(i);
+    for (const Index i : plan.index.containers_of_sandbox[step.item]) {
+      if (!plan.own_step[i]) add_container(i);
+    }
     removals.push_back(RemovalOf(observation.runtime.sandboxes.items[step.item],
                                  Name(plan.verdicts.sandboxes[step.item].reason)));
   }
@@ -59,6 +65,16 @@ std::vector<Removal> PlannedRemovals(const Observation& observation, const Plan&
   }
   for (const ApiPod* pod : plan.deletions) removals.push_back(DeletionOf(*pod));
   return removals;
+}
+
+Tally Spared(const Observation& observation, const Plan& plan, const Policy& policy) {
+  Tally spared;
+  ForEachList(observation.runtime, [&](ListKind list, const auto& items) {
+    for (std::size_t i = 0; i < items.size() && (plan.pressed[list] || policy.all); ++i) {
+      if (plan.spared[list][i] && !plan.planned[list][i]) spared.Add(items[i].bytes);
+    }
+  });
+  return spared;
 }
 
 std::string HeldBack(const Observation& observation, const Plan& plan) {

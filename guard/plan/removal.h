@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "guard/plan/plan.h"
+#include "guard/plan/tally.h"
 
 namespace guard {
 
@@ -28,10 +28,21 @@ struct Removal {
   std::string container;
   std::string_view reason;
   std::uint64_t bytes = 0;
-  // Known once a container's status has been read.
+  std::string pod_uid;
+  base::Time created_at;
+  // Known once a container's status has been read, or from the API. Until then, the epoch.
+  base::Time started_at;
+  base::Time finished_at;
   std::optional<std::int32_t> exit_code;
   std::string log_path;
   bool counted = false;  // The runtime has said before that it removed this.
+  bool spared = false;   // It would have been kept, had its list not been critical.
+
+  void Learn(const cri::Exit& exit) {
+    started_at = exit.started_at;
+    finished_at = exit.finished_at;
+    exit_code = exit.code;
+  }
 };
 
 template <typename Item>
@@ -42,7 +53,9 @@ Removal RemovalOf(const Item& item, std::string_view reason) {
                   std::string(item.pod_name),
                   "",
                   reason,
-                  item.bytes};
+                  item.bytes,
+                  std::string(item.pod_uid),
+                  item.created_at};
   if constexpr (std::is_same_v<Item, cri::Container>) {
     removal.kind = Kind::kContainer;
     removal.container = item.name;
@@ -65,6 +78,9 @@ struct Failure {
 
 // "cannot OPERATION container ID of NAMESPACE/POD: WHY"
 Failure FailureOf(std::string_view operation, const Removal& item, std::string_view why);
+
+// The items that stay because they are spared, in the lists from which more should go.
+Tally Spared(const Observation& observation, const Plan& plan, const Policy& policy);
 
 // "held back 12 items (3.0 MiB) of stopped pods ...", or empty.
 std::string HeldBack(const Observation& observation, const Plan& plan);

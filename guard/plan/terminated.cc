@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "guard/plan/fair_order.h"
+#include "guard/plan/sparing.h"
 
 namespace guard {
 namespace {
@@ -37,13 +38,13 @@ std::vector<Surplus> ChooseSurplus(Terminated terminated, const PodIndex& index,
   // The API's times are whole seconds. Names settle ties, so that every cycle picks the same pods.
   std::ranges::sort(terminated.pods, {},
                     [](const ApiPod* pod) { return std::tie(pod->pod_namespace, pod->name); });
-  const base::Time latest_due = now - policy.terminated_min_age;
   TextSet<std::string_view> running;
   for (const Pod& pod : index.pods) {
     if (pod.running || pod.state_unknown) running.insert(pod.uid);
   }
   const auto due = [&](const ApiPod& pod) {
-    return pod.age_start() <= latest_due && !running.contains(pod.uid);
+    return pod.age_start() <= now - std::max(policy.terminated_min_age, GraceOf(pod, policy)) &&
+           !running.contains(pod.uid);
   };
   TextMap<std::string_view, Index> namespaces;
   std::vector<std::uint64_t> counts(terminated.pods.size());

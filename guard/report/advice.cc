@@ -249,8 +249,29 @@ std::string Explain(const Stuck& stuck) {
 
 std::vector<Advice> AdviseOnTheRest(const Observation& observation, const Plan& plan,
                                     const Policy& policy, const Carryover& carryover) {
-  if (LevelOf(SizesOf(plan.forecast().after), plan.marks) == Level::kOk) return {};
-  return Adviser(observation, plan, policy, carryover).Run();
+  const bool well = LevelOf(SizesOf(plan.forecast().after), plan.marks) == Level::kOk;
+  if (well && !policy.all) return {};
+  std::vector<Advice> advice;
+  if (const Tally spared = Spared(observation, plan.forecast(), policy); spared.items > 0) {
+    advice.push_back(
+        {fmt::format("Spared by --keep-failed, --keep-succeeded or --protected-namespace: {} ({}). "
+                     "They are removed once a list reaches --critical-threshold.{}",
+                     Count(spared.items, "item"), base::HumanSize(spared.bytes),
+                     well ? "" : " To make room with them now:"),
+         well ? "" : fmt::format("prune --critical-threshold {}", policy.high_percent)});
+  }
+  if (well) return advice;
+  std::ranges::move(Adviser(observation, plan, policy, carryover).Run(),
+                    std::back_inserter(advice));
+  if (policy.only_namespace.empty()) return advice;
+  for (Advice& each : advice) {
+    if (each.command.starts_with("prune"))
+      each.command += " --namespace " + base::ShellWord(policy.only_namespace);
+  }
+  advice.push_back({fmt::format("This run was limited to namespace {}. To see the whole node:",
+                                policy.only_namespace),
+                    "inspect"});
+  return advice;
 }
 
 std::vector<Advice> Advise(const Observation& observation, const Plan& plan, const Policy& policy) {

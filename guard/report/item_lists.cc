@@ -17,18 +17,31 @@ std::string Title(std::string_view state) {
   return absl::ascii_toupper(state.front()) + std::string(state.substr(1));
 }
 
-template <typename Item>
-struct Row {
-  const Item* item;
-  Reason reason;
-  bool planned;
-  bool evicted;
+// What the plan has in store for one item.
+struct Fate {
+  Fate(const Plan& plan, ListKind list, Index item)
+      : reason(plan.verdicts[list][item].reason),
+        evicted(plan.evicted[list][item]),
+        planned(plan.planned[list][item] || evicted),
+        spared(plan.spared[list][item] && Removable(reason) && !planned) {}
 
   [[nodiscard]] std::string_view verdict() const { return planned ? "remove" : "keep"; }
   [[nodiscard]] std::string_view why() const {
     if (evicted) return kEvicted;
+    if (spared) return "spared";
     return Removable(reason) && !planned ? "not-needed" : Name(reason);
   }
+
+  Reason reason;
+  bool evicted;
+  bool planned;
+  bool spared;
+};
+
+template <typename Item>
+struct Row : Fate {
+  const Item* item;
+  base::Time created_at;  // The item's, where sorting finds it without a cache miss.
 };
 
 // As in crictl, ids match by prefix and names by regular expression.
@@ -54,15 +67,13 @@ std::vector<Row<Item>> Rows(const std::vector<Item>& items, const Plan& plan, Li
                             const Listing& listing) {
   std::vector<Row<Item>> rows;
   const RE2 name_pattern(listing.name, RE2::Quiet);
-  for (std::size_t i = 0; i < items.size(); ++i) {
-    if (!Matches(items[i], listing, name_pattern)) continue;
-    const bool evicted = plan.evicted[list][i];
-    rows.push_back(
-        {&items[i], plan.verdicts[list][i].reason, plan.planned[list][i] || evicted, evicted});
+  rows.reserve(items.size());
+  for (Index i = 0; i < items.size(); ++i) {
+    if (Matches(items[i], listing, name_pattern))
+      rows.push_back({{plan, list, i}, &items[i], items[i].created_at});
   }
-  std::ranges::sort(rows, std::greater(), [](const Row<Item>& row) {
-    return std::tie(row.item->created_at, row.item->id);
-  });
+  std::ranges::sort(rows, std::greater(),
+                    [](const Row<Item>& row) { return std::tie(row.created_at, row.item->id); });
   return rows;
 }
 
@@ -79,6 +90,7 @@ Document Describe(const Row<Item>& row) {
                     {"bytes", item.bytes},
                     {"removable", Removable(row.reason)},
                     {"planned", row.planned},
+                    {"spared", row.spared},
                     {"reason", Name(row.reason)}};
   if constexpr (std::is_same_v<Item, cri::Container>) {
     document.update({{"sandboxId", item.sandbox_id}, {"name", item.name}, {"image", item.image}});
@@ -124,10 +136,8 @@ absl::Status CheckNamePattern(std::string_view pattern) {
 Document DescribeItem(const Observation& observation, const Plan& plan, Step item) {
   const auto [list, i] = item;
   const auto describe = [&](const auto& each) {
-    const bool evicted = plan.evicted[item.list][item.item];
     return Describe(Row<std::remove_cvref_t<decltype(each)>>{
-        &each, plan.verdicts[item.list][item.item].reason,
-        plan.planned[item.list][item.item] || evicted, evicted});
+        {plan, item.list, item.item}, &each, each.created_at});
   };
   return list == ListKind::kContainers ? describe(observation.runtime.containers.items[i])
                                        : describe(observation.runtime.sandboxes.items[i]);

@@ -134,6 +134,11 @@ void Metrics::SetApiUp(std::optional<bool> up) {
   api_up_ = up;
 }
 
+void Metrics::SetReloadSuccessful(bool successful) {
+  const base::Lock lock(mutex_);
+  reload_successful_ = successful;
+}
+
 void Metrics::Measured(const Observation& observation, const Plan& plan) {
   Families families;
   AddSizes(families, observation, plan);
@@ -191,6 +196,8 @@ std::string Metrics::Render() const {
   Families out = measured_;
   Family(out, "build_info", "Always 1.")(1, {{"version", CRI_GUARD_VERSION}});
   Family(out, "dry_run", "1 if the guard only plans, and changes nothing.")(dry_run_);
+  Family(out, "config_last_reload_successful",
+         "0 if the last reload was refused, and the old settings still apply.")(reload_successful_);
   if (runtime_up_) Family(out, "runtime_up", "1 if the runtime could be read.")(*runtime_up_);
   if (api_up_)
     Family(out, "api_up", "1 if the API server's list of this node's pods can be used.")(*api_up_);

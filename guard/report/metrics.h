@@ -22,6 +22,7 @@ class Metrics {
 
   void Configure(bool dry_run, bool count_terminated);
   void SetApiUp(std::optional<bool> up);
+  void SetReloadSuccessful(bool successful);
   void Measured(const Observation& observation, const Plan& plan);
   void Planned(const Observation& observation, const Plan& plan);
   void RuntimeUnreadable();
@@ -39,6 +40,7 @@ class Metrics {
 
   mutable base::Mutex mutex_;
   bool dry_run_ ABSL_GUARDED_BY(mutex_) = false;
+  bool reload_successful_ ABSL_GUARDED_BY(mutex_) = true;
   bool count_terminated_ ABSL_GUARDED_BY(mutex_) = true;
   std::optional<bool> runtime_up_ ABSL_GUARDED_BY(mutex_);
   std::optional<bool> api_up_ ABSL_GUARDED_BY(mutex_);

@@ -1,7 +1,7 @@
 #include "guard/report/notices.h"
 
 #include "base/log.h"
-#include "guard/engine/outcome.h"
+#include "base/text.h"
 
 namespace guard::report {
 
@@ -15,6 +15,14 @@ void LogRemoval(const Removal& removal) {
                          {"pod", removal.pod}};
   if (!removal.container.empty()) fields.emplace_back("container", removal.container);
   fields.emplace_back("reason", removal.reason);
+  fields.emplace_back("pod_uid", removal.pod_uid);
+  for (const auto& [key, time] :
+       {std::pair("created_at", removal.created_at), std::pair("started_at", removal.started_at),
+        std::pair("finished_at", removal.finished_at)}) {
+    if (time > base::Time()) fields.emplace_back(key, base::FormatTime(time));
+  }
+  if (removal.kind != Kind::kPod) fields.emplace_back("bytes", std::to_string(removal.bytes));
+  if (removal.spared) fields.emplace_back("spared", "overridden");
   if (removal.exit_code) fields.emplace_back("exit_code", std::to_string(*removal.exit_code));
   if (!removal.log_path.empty()) fields.emplace_back("log_path", removal.log_path);
   Log(Severity::kInfo, "removed", fields);
@@ -37,6 +45,24 @@ void LogReport(const PodResult& result) {
        {"pod", result.name},
        {"uid", result.uid},
        {"phase", std::string(Name(result.phase))}});
+}
+
+void LogSummary(const CycleResult& result, base::Duration took) {
+  if (!result.acted() && (result.dry_run || result.failures.empty())) return;
+  std::map<Kind, Tally> went;
+  for (const Removal& each : result.removed) went[each.kind].Add(each.bytes);
+  const auto text = [](auto number) { return std::to_string(number); };
+  // A node with stuck items tries them again and again, and says so in other lines.
+  Log(result.acted() ? Severity::kInfo : Severity::kDebug, "cycle summary",
+      {{"level_before", std::string(Name(result.level_before()))},
+       {"level_after", std::string(result.after_measured ? Name(result.level()) : "unknown")},
+       {"containers", text(went[Kind::kContainer].items)},
+       {"sandboxes", text(went[Kind::kSandbox].items)},
+       {"pods", text(went[Kind::kPod].items)},
+       {"freed_bytes", text(went[Kind::kContainer].bytes + went[Kind::kSandbox].bytes)},
+       {"kubelet_restarts", text(result.kubelet_restarts)},
+       {"errors", text(result.failures.size())},
+       {"seconds", fmt::format("{:.1f}", base::Seconds(took))}});
 }
 
 void FailureLog::Add(const Failure& failure) {
@@ -68,7 +94,26 @@ void WarnOfTrial(const Settings& settings) {
   if (settings.held_by_dry_run.empty()) return;
   Log(Severity::kWarning, fmt::format("{} has dry-run: true, so only dead items are removed. To "
                                       "apply its other settings too, add{}",
-                                      settings.config, settings.held_by_dry_run));
+                                      settings.dry_run_origin, settings.held_by_dry_run));
+}
+
+void WarnOfIgnoredFiles(const Settings& settings) {
+  for (const std::string& file : settings.ignored_files)
+    Log(Severity::kWarning, file + " is ignored, because its name does not end in .yaml");
+}
+
+void SparedNotice::Saw(const Observation& observation, const Plan& plan) {
+  Tally going;
+  ForEachList(observation.runtime, [&](ListKind list, const auto& items) {
+    for (std::size_t i = 0; plan.critical[list] && i < items.size(); ++i) {
+      if (plan.spared[list][i] && plan.planned[list][i]) going.Add(items[i].bytes);
+    }
+  });
+  if (std::exchange(told_, going.items > 0) || going.items == 0) return;
+  Log(Severity::kWarning,
+      fmt::format("a list stays above --critical-threshold without spared pods, so {} ({}) of "
+                  "young or protected pods go too, after all others",
+                  base::Count(going.items, "item"), base::HumanSize(going.bytes)));
 }
 
 }  // namespace guard::report

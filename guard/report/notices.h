@@ -1,7 +1,7 @@
 // The log lines that `prune` and `run` share.
 #pragma once
 
-#include "guard/plan/removal.h"
+#include "guard/engine/outcome.h"
 #include "guard/settings.h"
 
 namespace guard::report {
@@ -11,6 +11,9 @@ void LogRemoval(const Removal& removal);
 void LogStopping(const Removal& container);
 void LogRestarting();
 void LogReport(const PodResult& result);
+
+// One line for a cycle that changed something, or tried to.
+void LogSummary(const CycleResult& result, base::Duration took);
 
 // Logs the first of each kind of failure, and after that one in ten minutes. The stuck items are
 // counted elsewhere.
@@ -27,5 +30,15 @@ void WarnOfGaps(const Observation& observation, const Plan& plan);
 
 // Says what the file's dry-run keeps a command from doing, if anything.
 void WarnOfTrial(const Settings& settings);
+void WarnOfIgnoredFiles(const Settings& settings);
+
+// Says that spared pods are about to go, once for each time that a list is critical.
+class SparedNotice {
+ public:
+  void Saw(const Observation& observation, const Plan& plan);
+
+ private:
+  bool told_ = false;
+};
 
 }  // namespace guard::report

@@ -121,10 +121,11 @@ void PrintLevel(const CycleResult& result) {
 }  // namespace
 
 void PrintPrune(const CycleResult& result, std::span<const Advice> advice,
-                const Settings& settings) {
+                const std::string& report, const Settings& settings) {
   if (settings.output != Output::kTable) {
     Document head = Describe(result);
     head["next"] = Describe(advice, settings);
+    head["report"] = report.empty() ? Document() : Document(report);
     return Print(
         head, "removed", result.removed.size(),
         [&](std::size_t i) { return Describe(result.removed[i]); }, settings.output);
@@ -132,6 +133,7 @@ void PrintPrune(const CycleResult& result, std::span<const Advice> advice,
   PrintRecovery(result);
   PrintRemovals(result);
   if (result.after_measured) PrintLevel(result);
+  if (!report.empty()) Write(fmt::format("The report is in {}.\n", base::Printable(report)));
   PrintAdvice(advice, settings);
   if (result.terminated && result.terminated->count > result.terminated->threshold &&
       settings.policy.terminated != TerminatedMode::kOff) {

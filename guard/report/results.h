@@ -29,12 +29,16 @@ void PrintSurplus(const Observation& observation, const Plan& plan, const Settin
 void PrintTerminatedSummary(const Terminated& terminated);
 Document Describe(const Terminated& terminated);
 
-// `prune`: what went, and how the node stands now.
+// `prune`: what went, and how the node stands now. `report` is the path of its report, or empty.
 void PrintPrune(const CycleResult& result, std::span<const Advice> advice,
-                const Settings& settings);
+                const std::string& report, const Settings& settings);
 
 // `status`: what a daemon has answered.
 absl::Status PrintDaemonStatus(const Document& status, Output output);
+// Whether a stored report has what PrintReports shows.
+bool IsReport(const Document& report);
+// Those of `status`, newest first. Each has its path in `file`.
+void PrintReports(const Document& reports);
 
 void PrintAdvice(std::span<const Advice> advice, const Settings& settings);
 Document Describe(std::span<const Advice> advice, const Settings& settings);

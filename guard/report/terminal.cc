@@ -101,8 +101,9 @@ void Progress::Say(std::string_view text) {
   shown_ = text.size();
 }
 
-void Progress::Show(std::size_t done, std::size_t total) {
-  Say(fmt::format("removing {} {}/{}", Bar(done, total), done, total));
+void Progress::Show(std::size_t done, std::size_t total, std::string_view time_left) {
+  Say(fmt::format("removing {} {}/{}{}", Bar(done, total), done, total,
+                  time_left.empty() ? "" : fmt::format(", about {} left", time_left)));
 }
 
 void Progress::Clear() {

@@ -53,7 +53,7 @@ class Table {
 class Progress {
  public:
   void Say(std::string_view text);
-  void Show(std::size_t done, std::size_t total);
+  void Show(std::size_t done, std::size_t total, std::string_view time_left);
   void Clear();
 
  private:

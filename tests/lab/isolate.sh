@@ -44,7 +44,7 @@ isolate() {
   mount -t tmpfs tmpfs "$dir/state"
   remount_cgroups
   shadow /etc cni containerd cri-guard crictl.yaml crio docker kubernetes nri
-  shadow /var/lib cni containerd containers cri-dockerd crio docker k0s kubelet rancher
+  shadow /var/lib cni containerd containers cri-dockerd cri-guard crio docker k0s kubelet rancher
   for path in /var/log /var/lib/{containerd,containers,docker,kubelet}; do
     mkdir -p "$path"
     mount -t tmpfs tmpfs "$path"

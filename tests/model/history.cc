@@ -42,6 +42,13 @@ class History final : public PodSource, public PodWriter, public Kubelet {
     policy_.max_evictions = 2;
     if (plain && dice_.OneIn(3)) policy_.terminated = TerminatedMode::kDelete;
     policy_.terminated_threshold = dice_.Below(3);
+    spares_ = plain && dice_.OneIn(4);
+    if (spares_) {
+      policy_.keep_failed = dice_.Of({0h, 100h});
+      policy_.keep_succeeded = dice_.Of({0h, 100h});
+      policy_.protected_namespaces = {dice_.Of({"x", "z"})};
+      policy_.protected_by_default = false;
+    }
   }
 
   Summary Run() {
@@ -53,6 +60,7 @@ class History final : public PodSource, public PodWriter, public Kubelet {
       if (killed_ || setting_.worst_deaths || (!one_process_ && dice_.OneIn(8))) StartAgain();
       clock_.Pass(pause);
       policy_.all = dice_.OneIn(4);
+      policy_.only_namespace = spares_ && dice_.OneIn(3) ? "y" : "";
       Prune();
     }
     Finish();
@@ -84,6 +92,7 @@ class History final : public PodSource, public PodWriter, public Kubelet {
     // BestLevel goes by the node alone. But where one daemon must see it all, it keeps its memory.
     if (!one_process_) state_.carryover.blindness.reset();
     policy_.all = false;
+    policy_.only_namespace.clear();
     const auto stuck = [this](std::string_view id) { return FaultOf(id) != Fault::kNone; };
     const bool recovers = policy_.restart_kubelet && world_.Blind();
     const bool remembers = state_.carryover.blindness && !recovers;
@@ -99,8 +108,11 @@ class History final : public PodSource, public PodWriter, public Kubelet {
     world_.Settle();
     if (setting_.flaw == Flaw::kNone && !remembers) {
       // A kubelet that sees again clears the rest by itself, so a recovery only has to make room.
-      if (best == Level::kOk && result.level() != Level::kOk && !recovers)
-        Violate("the level did not return to ok");
+      if (best == Level::kOk && result.level() != Level::kOk && !recovers) {
+        const Sizes left = SizesOf(result.after);
+        if (!spares_ || std::max(left.containers, left.sandboxes) >= result.marks.critical)
+          Violate("the level did not return to ok");
+      }
       if (best != Level::kOver && result.level() == Level::kOver)
         Violate("the kubelet was left blind");
       if (if_well != Level::kOver && result.level() == Level::kOver && result.stuck.empty() &&
@@ -204,6 +216,8 @@ class History final : public PodSource, public PodWriter, public Kubelet {
 
   void Removed(const Removal& removal) {
     ++summary_.counts[removal.reason];
+    summary_.counts["spared items that had to go"] += removal.spared ? 1 : 0;
+    if (!policy_.Covers(removal.pod_namespace)) Violate("an item of another namespace was removed");
     if (removal.kind != Kind::kPod) {
       if (removal.reason != kEvicted && !counted_.insert(removal.id).second)
         Violate("a removal was counted twice");
@@ -236,6 +250,10 @@ class History final : public PodSource, public PodWriter, public Kubelet {
                         Steps(dice_.Below(6));
                       }};
     CycleResult result = *cycle.Run(state_);
+    for (const Failure& failure : result.failures) {
+      if (failure.cause.ends_with("report it as a bug"))
+        Violate("the gate refused: " + failure.message);
+    }
     evicting_ = false;
     cycle.DeleteTerminatedPods(state_, clock_.Now() + std::chrono::milliseconds(dice_.Below(200)));
     if (evicted_.size() > policy_.max_evictions) Violate("a cycle evicted more pods than its cap");
@@ -253,6 +271,7 @@ class History final : public PodSource, public PodWriter, public Kubelet {
   std::deque<std::string> names_;
   ApiView old_ = world_.Api();
   bool sick_ = false;
+  bool spares_ = false;
   bool calm_ = false;
   TestClock clock_;
   Policy policy_;

@@ -107,6 +107,7 @@ ApiView World::Api() const {
     if (!pod.in_api || pod.is_static) continue;
     ApiPod& listed = (*pods)[pod.uid] = {.uid = pod.uid,
                                          .name = std::string(pod.name),
+                                         .pod_namespace = std::string(pod.pod_namespace),
                                          .phase = pod.reported,
                                          .phase_written_by_other_at = pod.reported_by_other_at};
     for (const Spec& spec : pod.specs) {

@@ -138,6 +138,30 @@ TEST(PlanProperties, APressedListReachesTheLowMarkOrRunsOutAndGoesNoFurther) {
   }
 }
 
+TEST(PlanProperties, RoomIsMadeWithNearlyTheFewestRemovalsWhateverIsSpared) {
+  for (std::uint64_t seed = 0; seed < 300; ++seed) {
+    SCOPED_TRACE(seed);
+    Dice dice(seed);
+    Scene scene;
+    std::multiset<std::uint64_t, std::greater<>> sizes;
+    for (std::uint32_t pod = 200 + dice.Below(100); pod > 0; --pod) {
+      scene.in_namespace = dice.Of({"a", "b", "c"});
+      scene.container_bytes = 500 + dice.Below(dice.Of({10U, 1000U, 20'000U}));
+      sizes.insert(scene.container_bytes);
+      scene.Finished(std::to_string(pod));
+    }
+    if (dice.OneIn(2)) scene.policy.keep_succeeded = std::chrono::hours(100);
+    std::uint64_t bytes = scene.seen.runtime.containers.bytes;
+    scene.seen.limit_bytes = bytes * (20 + dice.Below(79)) / 100;
+    std::size_t fewest = 0;
+    for (auto next = sizes.begin(); bytes > scene.seen.limit_bytes; ++fewest) bytes -= *next++;
+    const Plan plan = MakePlan(scene.seen, scene.policy);
+    ASSERT_GE(plan.steps_to_fit, fewest);
+    ASSERT_LE(plan.steps_to_fit, fewest + fewest / 9 + 1);
+    ASSERT_LT(plan.after.containers.bytes, plan.marks.high);
+  }
+}
+
 TEST(PlanProperties, TheLargestBatchIsTheHeaviestItemsThatAreLeft) {
   for (std::uint64_t seed = 0; seed < 500; ++seed) {
     SCOPED_TRACE(seed);

@@ -101,6 +101,77 @@ TEST_F(Plans, CapsActAtAnyLevelButSpareTheYoungAndTheLatestExit) {
   EXPECT_EQ(Planned(), (Ids{"p/a/0", "p/a/1", "young/main/0"}));
 }
 
+TEST_F(Plans, YoungPodsAreSparedBelowTheCriticalMarkAndGoLastAboveIt) {
+  policy.keep_failed = 1h;
+  const auto failed = [&](const std::string& name, int ended) {
+    ApiPod& pod = Finished(name);
+    pod.phase = Phase::kFailed;
+    pod.finished_at = At(ended);
+  };
+  for (int i = 0; i < 7; ++i) failed(fmt::format("young{}", i), 9000 + i);
+  EXPECT_EQ(Planned(), Ids{});
+  failed("old", 6400);
+  Finished("done").finished_at = At(9999);
+  EXPECT_EQ(Planned(), (Ids{"old/main/0", "done/main/0"}));
+  failed("young7", 9007);
+  failed("young8", 9008);
+  EXPECT_EQ(Planned(),
+            (Ids{"old/main/0", "done/main/0", "young0/main/0", "young1/main/0", "young2/main/0"}));
+}
+
+TEST_F(Plans, SparedPodsThatHaveBegunToGoGoOnDownToTheHighMark) {
+  policy.keep_succeeded = 100h;
+  FinishedPods("p", 8);
+  EXPECT_EQ(Planned(), Ids{});
+  EXPECT_EQ(Planned({.critical = {true, false}}), (Ids{"p0/main/0", "p1/main/0"}));
+}
+
+TEST_F(Plans, AProtectedNamespaceIsSparedUnlessItHoldsTheMost) {
+  in_namespace = "kube-system";
+  FinishedPods("k", 3);
+  in_namespace = "busy";
+  sandbox_bytes = 100;
+  Sandbox("live", SandboxState::kReady);
+  InApi("live", Phase::kRunning);
+  for (const char* name : {"a", "b", "c", "d"}) Container(name, ContainerState::kRunning);
+  EXPECT_EQ(Planned(), Ids{});
+  policy.all = true;
+  EXPECT_EQ(Planned().size(), 6U);
+  policy.protected_by_default = false;
+  EXPECT_EQ(Planned(), Ids{});
+  policy.all = false;
+  in_namespace = "kube-system";
+  Finished("k3");
+  EXPECT_EQ(Planned().size(), 3U);
+}
+
+TEST_F(Plans, WhileAListIsOverTheCallsGoWhereTheyFreeTheMost) {
+  in_namespace = "many";
+  container_bytes = 500;
+  FinishedPods("m", 16);
+  in_namespace = "few";
+  for (const std::uint32_t bytes : {1500U, 1550U, 900U}) {
+    container_bytes = bytes;
+    Finished(std::to_string(bytes));
+  }
+  const Ids planned = Planned();
+  EXPECT_EQ(Ids(planned.begin(), planned.begin() + 3),
+            (Ids{"1500/main/0", "1550/main/0", "m0/main/0"}));
+  EXPECT_EQ(MakePlan(seen, policy).steps_to_fit, 2U);
+  EXPECT_EQ(std::ranges::count(planned, "900/main/0"), 0);
+  EXPECT_EQ(Planned({.retries = {{"1500/main/0", {.waiting = false}}}}).front(), "1550/main/0");
+}
+
+TEST_F(Plans, ASandboxCostsACallForEachContainerInIt) {
+  container_bytes = 10;
+  sandbox_bytes = 6000;
+  Finished("crowded");
+  for (const char* name : {"a", "b", "c"}) Container(name, ContainerState::kExited);
+  sandbox_bytes = 4500;
+  Finished("single");
+  EXPECT_EQ(Planned().front(), "single/main/0");
+}
+
 TEST(Intervals, FallAsTheLimitNearsAndRecoverAfterTheFlood) {
   constexpr std::uint64_t kLimit = 16'000'000;
   Trend trend = Advance({}, {0, 0}, {0, 0}, 10s);

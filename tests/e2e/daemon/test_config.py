@@ -1,5 +1,6 @@
 """The configuration file, and check-config."""
 
+import signal
 import subprocess
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import pytest
 import yaml
 
 from harness.guard import Guard, Result, removed
-from harness.progress import wait_for_cycles
+from harness.progress import wait_for_cycles, wait_for_log
 from lab import tools
 from lab.pods import Pod
 
@@ -134,3 +135,53 @@ def test_the_default_file_is_read_without_being_named(start_node):
     node.path("/etc/cri-guard/config.yaml").write_text("message-limit: 1Mi\n")
 
     assert Guard(node=node).inspect()["limitBytes"] == 1 << 20
+
+
+@pytest.fixture
+def folder(file):
+    file.with_name("config.d").mkdir()
+    return file.with_name("config.d")
+
+
+def test_config_d_overrides_the_file_in_name_order_and_flags_override_both(check, folder):
+    (folder / "20-b.YML").write_bytes(b"\xef\xbb\xbfinterval: 20s\r\nprotected-namespace: [b]\r\n")
+    (folder / "10-a.yaml").write_text("interval: 10s\ntimeout: 1s\nlow-threshold: 80\n")
+    (folder / "30-c.yaml").write_text("high-threshold: 90\nnode-name: c\n")
+    (folder / "40-empty.yaml").touch()
+    (folder / ".10-a.yaml.swp").write_text("\0")
+
+    chosen = settings(check("interval: 5s\nprotected-namespace: a\nevict: true\n", "--node-name=d"))
+
+    assert chosen.items() >= {"interval": "20s", "timeout": "1s", "protected-namespace": "b",
+                              "evict": True, "node-name": "d", "low-threshold": 80}.items()
+
+
+def test_mistakes_in_config_d_are_named(check, folder):
+    (folder / "trial.conf").write_text("dry-run: true\n")
+    assert "trial.conf is ignored" in check("").stderr
+
+    (folder / "a.yaml").write_text("timeout: 1s\ndryrun: true\n")
+    check("").assert_fatal(f"{folder}/a.yaml:2", "unknown key")
+
+    folder.chmod(0o777)
+    check("").assert_fatal("another user can write")
+
+
+def test_a_trial_is_one_file_to_add_and_one_to_delete(guard, file, folder):
+    file.write_text("evict: true\n")
+    trial = folder / "trial.yaml"
+    trial.write_text("dry-run: true\nhigh-threshold: 60\n")
+    guard = guard.using(config=file)
+    assert f"{trial} has dry-run: true" in guard("prune").stderr
+
+    with guard.daemon() as daemon:
+        daemon.wait_for_metric("dry_run", 1)
+        assert daemon.metric("config_last_reload_successful") == 1
+        trial.write_text("dry-run: perhaps\n")
+        daemon.signal(signal.SIGHUP)
+        daemon.wait_for_metric("config_last_reload_successful", 0)
+        trial.unlink()
+        daemon.signal(signal.SIGHUP)
+        wait_for_log(daemon, "changed=dry-run,high-threshold\n")
+        daemon.wait_for_metric("dry_run", 0)
+        assert daemon.metric("config_last_reload_successful") == 1

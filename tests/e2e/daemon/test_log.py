@@ -26,19 +26,24 @@ def test_a_rescue_is_its_levels_and_its_removals(runtime, quick, form):
     exits = runtime.add_restarting_pod(pod, exits=12, pad=10_000)
 
     with quick.using(message_limit=100_000, log_format=form, kubeconfig="none").daemon() as daemon:
-        wait_for_log(daemon, "level is ok")
+        wait_for_log(daemon, "cycle summary")
         wait_for_cycles(runtime, 5)
         log = daemon.log()
 
-    started, over, *removals, ok = records = [PARSERS[form](line) for line in log.splitlines()]
-    assert [(each["level"], each["msg"]) for each in (started, over, ok)] == [
-        ("info", "started"), ("warning", "level is over"), ("info", "level is ok")]
+    records = [PARSERS[form](line) for line in log.splitlines()]
+    removals = [each for each in records if each["msg"] == "removed"]
+    *_, ok, summary = others = [each for each in records if each not in removals]
+    assert [(each["level"], each["msg"]) for each in others if each["msg"] != "level is high"] == [
+        ("info", "started"), ("warning", "level is over"), ("info", "level is ok"),
+        ("info", "cycle summary")]
+    assert (summary["level_before"], int(summary["containers"])) == ("over", len(removals))
     assert int(ok["containers_bytes"]) == runtime.reply_bytes("containers")
     assert sorted(each["id"] for each in removals) == sorted(set(exits) - runtime.ids())
     for each in removals:
         assert str(each["exit_code"]) == "42"
         assert each.items() >= {
             "msg": "removed", "kind": "container", "namespace": "shop", "pod": "web",
+            "pod_uid": pod.uid,
             "reason": "superseded", "log_path": f"/var/log/pods/{each['id']}.log"}.items()
     assert all(datetime.fromisoformat(each["time"]).tzinfo for each in records)
     assert "hunter2" not in log
@@ -82,3 +87,14 @@ def test_an_odd_name_stays_on_its_line(runtime, eager, form):
         log = daemon.log()
     [line] = [line for line in log.splitlines() if "quoted" in line]
     assert PARSERS[form](line)["reason"] == "superseded" and "\x1b" not in log
+
+
+@pytest.mark.parametrize("least, levels", [("debug", {"debug", "info", "warning"}),
+                                           ("Warning", {"warning"}), ("error", set())])
+def test_the_log_level(runtime, quick, least, levels):
+    runtime.add_restarting_pod(Pod("web"), exits=12, pad=10_000)
+
+    with quick.using(message_limit=100_000, log_level=least, kubeconfig="none").daemon() as daemon:
+        daemon.wait_for_metric("removed_total", 8)
+        wait_for_cycles(runtime, 2)
+        assert {parse_text(line)["level"] for line in daemon.log().splitlines()} == levels

@@ -2,17 +2,10 @@
 
 import signal
 
-from harness.guard import Guard
+from harness.guard import Asker, Guard
 from harness.progress import wait_for_log
 from lab.pods import Pod
 from lab.wait import wait_for
-
-
-class Asker(Guard):
-    """`status` takes neither a socket nor a kubeconfig, and uses none."""
-
-    def __init__(self, port):
-        self.flags, self.node, self.prefix = {"metrics_address": f"127.0.0.1:{port}"}, None, ()
 
 
 def test_it_tells_of_the_last_episode_and_of_what_is_stuck(runtime, api, guard):

@@ -71,6 +71,10 @@ class Guard:
     def start(self, arguments, **streams):
         flags = [f"--{name.replace('_', '-')}={value}"
                  for name, value in self.flags.items() if value is not None]
+        # Nor may it use the machine's own state directory.
+        if (not self.node and {"prune", "run", "status"} & set(map(str, arguments[:1]))
+                and not any("--state-dir" in str(each) for each in (*arguments, *flags))):
+            flags.append("--state-dir=none")
         enter = self.node.enter() if self.node else []
         return subprocess.Popen(
             [*enter, *self.prefix, tools.GUARD, *map(str, arguments), *flags],
@@ -133,6 +137,14 @@ class Guard:
                 daemon.signal(9)
                 process.wait()
                 print(daemon.log()[-4000:])
+
+
+class Asker(Guard):
+    """For `status`, which takes neither a socket nor a kubeconfig, and uses none."""
+
+    def __init__(self, port, **flags):
+        self.flags = {"metrics_address": f"127.0.0.1:{port}"} | flags
+        self.node, self.prefix = None, ()
 
 
 class Daemon:

@@ -1,0 +1,292 @@
+#include "guard/plan/steps.h"
+
+#include <algorithm>
+
+#include "guard/plan/fair_order.h"
+#include "guard/plan/replies.h"
+#include "guard/plan/sparing.h"
+
+namespace guard {
+namespace {
+
+class Planner {
+ public:
+  Planner(const Observation& observation, const Policy& policy, const Carryover& carryover,
+          Plan& plan)
+      : observation_(observation),
+        containers_(observation.runtime.containers.items),
+        sandboxes_(observation.runtime.sandboxes.items),
+        policy_(policy),
+        carryover_(carryover),
+        plan_(plan),
+        projected_(observation),
+        namespaces_(plan.index.namespaces),
+        taken_{std::vector<bool>(containers_.size()), std::vector<bool>(sandboxes_.size())} {}
+
+  void Run() {
+    plan_.own_step.resize(containers_.size());
+    MarkSpared();
+    if (plan_.level == Level::kOver && !MakeRoom()) return;
+    const Sizes before = projected_.sizes();
+    const auto first = std::ssize(plan_.steps);
+    // Sandboxes come first, because they shrink both lists.
+    Relieve(ListKind::kSandboxes);
+    const auto middle = std::ssize(plan_.steps);
+    Relieve(ListKind::kContainers);
+    ApplyCaps();
+    plan_.only_unconfirmed = plan_.level == Level::kHigh && plan_.steps.empty() &&
+                             LevelOf(projected_.sizes(), plan_.marks) == Level::kOk;
+    // Sandboxes are slow to remove, and must not keep a fuller container list waiting.
+    if (before.containers > before.sandboxes && !policy_.all) {
+      std::rotate(plan_.steps.begin() + first, plan_.steps.begin() + middle, plan_.steps.end());
+    }
+    TakeSpared(ListKind::kSandboxes);
+    TakeSpared(ListKind::kContainers);
+  }
+
+ private:
+  // Each comes only once those before it are used up.
+  enum class Turn : std::uint8_t { kOrdinary, kSpared };
+
+  [[nodiscard]] Reason ReasonOf(Step step) const {
+    return plan_.verdicts[step.list][step.item].reason;
+  }
+
+  [[nodiscard]] const Pod& PodOf(Step step) const {
+    return plan_.index.pods[plan_.index.pod_of[step.list][step.item]];
+  }
+
+  [[nodiscard]] base::Time AgeStart(Step step) const {
+    const ApiPod* api = PodOf(step).api;
+    if (api != nullptr && api->finished() && api->finished_at) return api->age_start();
+    return CreatedAt(step);
+  }
+
+  [[nodiscard]] base::Time CreatedAt(Step step) const {
+    return step.list == ListKind::kContainers ? containers_[step.item].created_at
+                                              : sandboxes_[step.item].created_at;
+  }
+
+  [[nodiscard]] bool Covered(Step step) const {
+    if (policy_.only_namespace.empty()) return true;
+    const auto covered = [&](Index i) { return policy_.Covers(containers_[i].pod_namespace); };
+    if (step.list == ListKind::kContainers) return covered(step.item);
+    return policy_.Covers(sandboxes_[step.item].pod_namespace) &&
+           std::ranges::all_of(plan_.index.containers_of_sandbox[step.item], covered);
+  }
+
+  [[nodiscard]] bool FailedBefore(Step step) const {
+    return !carryover_.retries.empty() &&
+           carryover_.retries.contains(step.list == ListKind::kContainers
+                                           ? containers_[step.item].id
+                                           : sandboxes_[step.item].id);
+  }
+
+  void MarkSpared() {
+    const Sparing sparing(observation_, plan_.index, policy_);
+    for (const ListKind list : kLists) {
+      for (Index i = 0; i < taken_[list].size(); ++i) {
+        const Reason reason = ReasonOf({list, i});
+        plan_.spared[list][i] =
+            (Removable(reason) || reason == Reason::kUnconfirmed) &&
+            sparing.Spares(list, plan_.index.pod_of[list][i], reason == Reason::kAssumedFinished);
+      }
+    }
+  }
+
+  [[nodiscard]] bool Eligible(Step step, Turn turn) const {
+    const Reason reason = ReasonOf(step);
+    // Pods that look gone get no step until a fresh list confirms them. They hold their place in
+    // the order, so that nobody else pays for them, as long as that list can be waited for.
+    const ApiView& api = observation_.api;
+    const bool can_wait = api.can_list || (plan_.level != Level::kOver && api.list_problem.empty());
+    if (!Removable(reason) && (reason != Reason::kUnconfirmed || !can_wait)) return false;
+    return !taken_[step.list][step.item] &&
+           plan_.spared[step.list][step.item] == (turn == Turn::kSpared) && Covered(step) &&
+           HeldBy(observation_, plan_.index, carryover_, step.list, step.item) == nullptr;
+  }
+
+  [[nodiscard]] Candidate CandidateFor(Step step) const {
+    const Pod& pod = PodOf(step);
+    const Reason reason = ReasonOf(step);
+    const bool history = reason == Reason::kFinished || reason == Reason::kAssumedFinished;
+    std::uint8_t rank = history ? 1 : 0;
+    if (pod.keep) rank = 2;
+    // What has failed before may well hang again.
+    if (FailedBefore(step)) rank = 3;
+    return {.owner = pod.pod_namespace,
+            .rank = rank,
+            .since = AgeStart(step),
+            .created_at = CreatedAt(step),
+            .item = step.item};
+  }
+
+  template <typename Admit>
+  [[nodiscard]] std::vector<Candidate> Candidates(ListKind list, const Admit& admit,
+                                                  Turn turn = Turn::kOrdinary) const {
+    std::vector<Candidate> candidates;
+    candidates.reserve(taken_[list].size());
+    for (Index i = 0; i < taken_[list].size(); ++i) {
+      if (Eligible({list, i}, turn) && admit(i)) candidates.push_back(CandidateFor({list, i}));
+    }
+    return candidates;
+  }
+
+  template <typename Wanted>
+  void TakeFairly(ListKind list, std::vector<Candidate> candidates, const Wanted& wanted) {
+    InFairOrder(
+        std::move(candidates), [&](Index owner) { return namespaces_[owner].bytes[list]; },
+        [&](Index item) {
+          if (!wanted()) return false;
+          Take({list, item});
+          return true;
+        });
+  }
+
+  template <typename Wanted>
+  void TakeWhile(ListKind list, Turn turn, const Wanted& wanted) {
+    const auto heavy = [&](Index item) { return !projected_.Light(list, item); };
+    if (wanted()) TakeFairly(list, Candidates(list, heavy, turn), wanted);
+    if (wanted())
+      TakeFairly(list,
+                 Candidates(
+                     list, [](Index) { return true; }, turn),
+                 wanted);
+  }
+
+  // A sandbox takes a stop and a removal, after a removal for each container in it.
+  [[nodiscard]] std::uint64_t BytesPerCall(Step step) const {
+    if (step.list == ListKind::kContainers) return containers_[step.item].bytes;
+    return sandboxes_[step.item].bytes / (2 + plan_.index.containers_of_sandbox[step.item].size());
+  }
+
+  // Those within a tenth of one another keep their fair order.
+  void TakeUntilItFits(ListKind list, Turn turn) {
+    const auto over = [&] { return projected_.sizes()[list] > plan_.marks.limit; };
+    if (!over()) return;
+    std::vector<Candidate> left = Candidates(
+        list,
+        [&](Index item) {
+          return !FailedBefore({list, item});
+        },
+        turn);
+    const auto worth = [&](const Candidate& each) { return BytesPerCall({list, each.item}); };
+    while (over() && !left.empty()) {
+      const std::uint64_t best = worth(std::ranges::max(left, {}, worth));
+      const auto band = std::ranges::partition(
+          left, [&](const auto& each) { return 10 * worth(each) < 9 * best; });
+      TakeFairly(list, {band.begin(), band.end()}, over);
+      left.erase(band.begin(), band.end());
+    }
+    TakeWhile(list, turn, over);
+  }
+
+  // The kubelet is blind, and a runtime's cost is for each call, so the calls go where they free
+  // the most. False if a fresh API list is what should follow these steps.
+  bool MakeRoom() {
+    for (const ListKind list : {ListKind::kSandboxes, ListKind::kContainers})
+      TakeUntilItFits(list, Turn::kOrdinary);
+    for (const ListKind list : {ListKind::kSandboxes, ListKind::kContainers}) {
+      if (projected_.sizes()[list] > plan_.marks.limit) plan_.critical[list] = true;
+      TakeUntilItFits(list, Turn::kSpared);
+    }
+    if (plan_.wants_fresh_list) return false;
+    if (LevelOf(projected_.sizes(), plan_.marks) != Level::kOver)
+      plan_.steps_to_fit = plan_.steps.size();
+    return true;
+  }
+
+  void Relieve(ListKind list) {
+    TakeWhile(list, Turn::kOrdinary, [&] {
+      return policy_.all || (plan_.pressed[list] && projected_.sizes()[list] > plan_.marks.low);
+    });
+  }
+
+  void TakeSpared(ListKind list) {
+    if (projected_.sizes()[list] >= plan_.marks.critical) plan_.critical[list] = true;
+    TakeWhile(list, Turn::kSpared,
+              [&] { return plan_.critical[list] && projected_.sizes()[list] >= plan_.marks.high; });
+  }
+
+  void ApplyCaps() {
+    if (!policy_.max_dead_containers && !policy_.max_dead_per_container) return;
+    const std::vector<Index>& series_of = plan_.verdicts.series_of_container;
+    std::vector<std::uint64_t> dead_in_series(plan_.verdicts.series);
+    dead_ = 0;
+    for (Index i = 0; i < containers_.size(); ++i) {
+      if (series_of[i] == kNone || taken_.containers[i]) continue;
+      ++dead_in_series[series_of[i]];
+      ++dead_;
+    }
+    const auto old_enough = [&](Index i) {
+      return series_of[i] != kNone && AgeStart({ListKind::kContainers, i}) <=
+                                          observation_.machine.now - policy_.min_container_age;
+    };
+    if (const auto cap = policy_.max_dead_per_container) {
+      std::vector<Candidate> candidates = Candidates(ListKind::kContainers, old_enough);
+      std::ranges::sort(candidates);
+      for (const Candidate& each : candidates) {
+        std::uint64_t& dead = dead_in_series[series_of[each.item]];
+        if (dead <= *cap) continue;
+        --dead;
+        Take({ListKind::kContainers, each.item});
+      }
+    }
+    if (const auto cap = policy_.max_dead_containers) {
+      TakeFairly(ListKind::kContainers, Candidates(ListKind::kContainers, old_enough),
+                 [&] { return dead_ > *cap; });
+    }
+  }
+
+  void Take(Step step) {
+    const bool confirmed = Removable(ReasonOf(step));
+    if (confirmed) {
+      plan_.steps.push_back(step);
+    } else {
+      plan_.wants_fresh_list = true;
+    }
+    if (step.list == ListKind::kContainers) {
+      Deduct(step, containers_[step.item].bytes, confirmed);
+      plan_.own_step[step.item] = confirmed;
+      --dead_;
+      return;
+    }
+    Deduct(step, sandboxes_[step.item].bytes, confirmed);
+    for (const Index i : plan_.index.containers_of_sandbox[step.item]) {
+      if (!taken_.containers[i])
+        Deduct({ListKind::kContainers, i}, containers_[i].bytes, confirmed);
+    }
+  }
+
+  void Deduct(Step step, std::uint64_t bytes, bool confirmed) {
+    const auto reduce = [&](std::uint64_t& total) { total -= std::min(total, bytes); };
+    taken_[step.list][step.item] = true;
+    projected_.Remove(step.list, step.item);
+    reduce(namespaces_[PodOf(step).pod_namespace].bytes[step.list]);
+    if (!confirmed) return;
+    plan_.planned[step.list][step.item] = true;
+    reduce(plan_.after[step.list].bytes);
+    --plan_.after[step.list].items;
+  }
+
+  const Observation& observation_;
+  const std::vector<cri::Container>& containers_;
+  const std::vector<cri::Sandbox>& sandboxes_;
+  const Policy& policy_;
+  const Carryover& carryover_;
+  Plan& plan_;
+  // These count unconfirmed items as taken, where the plan itself does not.
+  Replies projected_;
+  std::vector<Namespace> namespaces_;
+  PerList<std::vector<bool>> taken_;
+  std::uint64_t dead_ = 0;  // Exited containers left, while the caps are applied.
+};
+
+}  // namespace
+
+void PlanSteps(const Observation& observation, const Policy& policy, const Carryover& carryover,
+               Plan& plan) {
+  Planner(observation, policy, carryover, plan).Run();
+}
+
+}  // namespace guard

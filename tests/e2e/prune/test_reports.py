@@ -1,0 +1,209 @@
+"""What a rescue leaves behind: its report, its Event and its log."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from harness.guard import Asker, Guard
+from harness.progress import wait_for_log
+from harness.writable_api import WritableApi
+from lab import flood
+from lab.node import NODE_NAME
+from lab.pods import Pod
+from lab.wait import wait_for
+
+FAT = {"note": "secret" * 5000}
+
+
+@pytest.fixture
+def api(tmp_path):
+    fake = WritableApi(tmp_path / "api")
+    yield fake
+    fake.close()
+
+
+@pytest.fixture
+def state(tmp_path):
+    return tmp_path / "state"
+
+
+@pytest.fixture
+def guard(guard, state):
+    return guard.using(message_limit=100_000, state_dir=state)
+
+
+def fill(runtime, api, count=5, namespace="ci"):
+    pods = [api.add(Pod(f"job-{n}", namespace, FAT), "Succeeded") for n in range(count)]
+    for n, pod in enumerate(pods):
+        runtime.add_stopped_pod(pod, age=3600 - 60 * n)
+    return pods
+
+
+def stored(state):
+    return {path.name: json.loads(path.read_text()) for path in state.glob("*.json")}
+
+
+def events(api):
+    return [(each.body["reason"], each.body["type"]) for each in api.writes()
+            if each.method == "POST"]
+
+
+def status(state, *flags):
+    return Asker(1, state_dir=state)("status", *flags)
+
+
+def test_a_rescue_by_hand_leaves_a_report_an_event_and_a_log(runtime, api, guard, state):
+    pods = fill(runtime, api)
+    before = runtime.reply_bytes("sandboxes")
+    oldest = min(each["createdAt"] for each in guard.inspect("pods", status=1)["sandboxes"])
+
+    result = guard("prune", "-o", "json", "--log-format=json")
+
+    (name, report), = stored(state).items()
+    assert result.json()["report"] == str(state / name) and name == "rescue-1.json"
+    assert (state / name).stat().st_mode & 0o777 == 0o600
+    assert (report["formatVersion"], report["by"], report["node"]) == (1, "prune", NODE_NAME)
+    assert (report["levelBefore"], report["levelAfter"]) == ("over", "ok")
+    assert report["before"]["sandboxes"]["bytes"] == before
+    assert report["after"]["sandboxes"]["bytes"] == runtime.reply_bytes("sandboxes")
+    assert oldest == report["pileBeganAt"] < report["overLimitSince"] < report["startedAt"]
+    assert report["causes"][0]["heaviestField"] == "annotation note"
+    assert {(each["kind"], each["items"]) for each in report["removed"]} == {
+        ("sandbox", 4), ("container", 4)}
+    assert "secret" not in json.dumps(report)
+    assert events(api) == [("CRIPruned", "Normal")]
+    assert "by hand: removed 8 dead items" in api.writes()[0].body["message"]
+
+    log = [json.loads(line) for line in result.stderr.splitlines()]
+    gone = [line for line in log if line["msg"] == "removed"]
+    assert {line["pod_uid"] for line in gone} == {pod.uid for pod in pods[:4]}
+    assert all(line["created_at"] and line["finished_at"] for line in gone
+               if line["kind"] == "container")
+    summary, = [line for line in log if line["msg"] == "cycle summary"]
+    assert (int(summary["freed_bytes"]) == sum(int(line["bytes"]) for line in gone)
+            == report["removedBytes"])
+
+    shown = status(state)
+    assert shown.status == 2 and "no daemon is running" in shown.stderr
+    assert "by hand: the level was over" in shown.stdout and "ci/job-*" in shown.stdout
+
+
+def test_prune_says_that_the_lists_fit_before_it_goes_on(runtime, api, guard):
+    fill(runtime, api, 40)
+
+    log = guard.using(message_limit=1_100_000, low_threshold=10)("prune").stderr
+
+    early, late = log.split("both lists fit again, so the kubelet can see its pods")
+    assert 4 <= early.count("kind=sandbox") < late.count("kind=sandbox")
+
+
+def test_a_dry_run_and_an_idle_prune_leave_nothing(runtime, api, guard, state):
+    guard.prune()
+    fill(runtime, api)
+    guard.prune("--dry-run")
+    assert not state.exists() and api.writes() == []
+
+
+def test_the_last_few_stay_and_routine_prunes_push_no_rescue_out(runtime, api, guard, state):
+    for n in range(7):
+        fill(runtime, api, namespace=f"rescue-{n}")
+        guard.prune("--all")
+    for n in range(4):
+        fill(runtime, api, 1, f"prune-{n}")
+        guard.prune("--all")
+
+    reports = status(state, "-o", "json").json(2)["reports"]
+
+    assert [each["causes"][0]["namespace"] for each in reports] == [
+        *(f"prune-{n}" for n in (3, 2, 1)), *(f"rescue-{n}" for n in (6, 5, 4, 3, 2))]
+    assert len(list(state.iterdir())) == 8
+
+
+def test_a_report_is_small_and_plain_whatever_the_names(runtime, api, guard, state):
+    for n in range(120):
+        runtime.add_stopped_pod(Pod("\x1b[2J" * 500, f'{n}\x1b"\\' * 500, {"\x1b" * 3000: "v"}))
+
+    guard.prune()
+
+    path, = state.iterdir()
+    assert path.stat().st_size < 128 << 10
+    assert "\x1b" not in status(state).stdout and "Full report" in status(state).stdout
+
+
+def test_a_rescue_that_is_killed_has_left_its_causes(runtime, api, guard, state):
+    fill(runtime, api)
+    runtime.hang("StopPodSandbox")
+    with guard.start(["prune"]) as process:
+        wait_for("the report", lambda: stored(state))
+        process.kill()
+
+    assert "has not ended, or was killed" in status(state).stdout
+    assert stored(state)["rescue-1.json"]["causes"][0]["namespace"] == "ci"
+
+
+def test_a_refused_event_does_not_fail_the_prune(runtime, api, guard):
+    fill(runtime, api)
+    api.refuse("POST", 403)
+    result = guard("prune")
+    assert result.status == 0 and "no Event was posted" in result.stderr
+
+
+@pytest.mark.parametrize("options, cause", [("ro", "read-only"), ("size=4k", "no space")])
+def test_a_full_or_read_only_disk_never_stops_the_rescue(start_node, options, cause):
+    node = start_node(send_limit=100_000)
+    node.run("sh", "-c", f"mkdir /run/disk; mount -t tmpfs -o {options} none /run/disk;"
+                         "cat /dev/zero >/run/disk/filler")
+    flood.stopped_pod(node.cri, Pod("loop"), ["main"] * 12, pad=10_000)
+
+    result = Guard({"kubeconfig": "none", "state_dir": "/run/disk"}, node)("prune", "-o", "json")
+
+    assert (result.json()["level"], result.json()["report"]) == ("ok", None)
+    assert result.stderr.count("cannot save the report") == 1 and cause in result.stderr
+
+
+def test_the_daemon_leaves_one_report_for_a_rescue_of_several_cycles(runtime, api, guard, state):
+    held = [api.add(Pod(f"late-{n}", "ci", FAT), "Running") for n in range(4)]
+    for pod in held:
+        runtime.add_stopped_pod(pod)
+    fill(runtime, api, 2)
+    with guard.daemon("--interval=100ms") as daemon:
+        wait_for_log(daemon, "level_after=over")
+        for pod in held:
+            api.set_phase(pod, "Succeeded")
+        wait_for_log(daemon, "level_after=ok")
+        wait_for("the end", lambda: stored(state)["rescue-1.json"]["levelAfter"] == "ok")
+        report, = Asker(daemon.port, state_dir=state)("status", "-ojson").json()["reports"]
+        removals = daemon.metric("removed_total")
+
+    assert (report["by"], report["removedItems"]) == ("run", removals)
+
+
+def test_a_routine_prune_is_no_warning(runtime, api, guard, state):
+    fill(runtime, api, 3)
+    with guard.daemon("--interval=100ms") as daemon:
+        wait_for("the Events", lambda: ("CRIPruned", "Normal") in events(api))
+        assert ("CRIListNearLimit", "Normal") in events(api)
+        assert " warning " not in daemon.log() and daemon.log().count("cycle summary") == 1
+        assert list(wait_for("the report", lambda: stored(state))) == ["prune-1.json"]
+
+
+def test_a_report_of_format_1_is_shown_and_others_are_named(state):
+    state.mkdir()
+    original = Path(__file__).with_name("report-v1.json")
+    shutil.copy(original, state / "rescue-1.json")
+    (state / "rescue-2.json").write_bytes(
+        b"\xef\xbb\xbf" + original.read_bytes().replace(b"\n", b"\r\n"))
+    (state / "rescue-3.json").write_text('{"formatVersion": 2}')
+    (state / "rescue-4.json").write_text('{"formatVersion": 1}')
+    (state / "rescue-5.json").write_text("[" * 500_000)
+    (state / "prune-1.json").write_text(original.read_text()[:100])
+
+    result = status(state, "-o", "json")
+
+    assert [each | {"file": ""} for each in result.json(2)["reports"]] == 2 * [
+        json.loads(original.read_text()) | {"file": ""}]
+    assert "rescue-3.json: its format 2 is from a newer" in result.stderr
+    assert result.stderr.count("damaged") == 3
+    assert status(state).stdout.count("It removed 8 items") == 2
