@@ -20,7 +20,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
                     $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage> -fstack-protector-strong
                     -ffile-prefix-map=${PROJECT_SOURCE_DIR}=.)
-add_link_options(LINKER:--as-needed,-z,relro,-z,now)
+add_link_options(LINKER:--as-needed,--gc-sections,-z,relro,-z,now)
 add_compile_definitions(CRI_GUARD_VERSION="${PROJECT_VERSION}")
 if(CRI_GUARD_SANITIZE)
   # Abseil's headers must be compiled as Debian compiled its libraries: with NDEBUG.
@@ -33,21 +33,37 @@ include_directories(SYSTEM ${PROJECT_BINARY_DIR}/generated)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-find_package(absl REQUIRED)
 find_package(fmt REQUIRED)
-find_package(yaml-cpp REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(Protobuf REQUIRED)
-find_package(CURL 7.87 REQUIRED)
-find_package(OpenSSL REQUIRED)
 find_package(ZLIB REQUIRED)
-pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
 find_package(simdjson REQUIRED)
-pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd)
-pkg_check_modules(GRPC REQUIRED IMPORTED_TARGET grpc++_unsecure)
 pkg_check_modules(PROMETHEUS REQUIRED IMPORTED_TARGET prometheus-cpp-core)
-pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET libsystemd)
+# The build needs only their headers: base/late_library.h loads them.
+pkg_check_modules(LATE REQUIRED libcurl>=7.87 libcrypto>=3 libmicrohttpd libsystemd)
+
+# The target static::NAME, of the archives of those pkg-config MODULES and of UNLISTED ones that
+# they need but do not name. As shared libraries, gRPC and Abseil are dozens of files to load at
+# each start. A sanitizer's build keeps those, because the suppressions name them.
+function(add_archives name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "MODULES;UNLISTED")
+  pkg_check_modules(${name} REQUIRED ${arg_MODULES})
+  set(libraries ${${name}_LIBRARIES} ${arg_UNLISTED})
+  if(NOT CRI_GUARD_SANITIZE)
+    list(TRANSFORM libraries REPLACE ".+" "-l:lib\\0.a")
+  endif()
+  add_library(static::${name} INTERFACE IMPORTED)
+  target_link_libraries(static::${name} INTERFACE ${libraries})
+  target_include_directories(static::${name} INTERFACE ${${name}_INCLUDE_DIRS})
+endfunction()
+
+add_archives(abseil MODULES absl_statusor absl_time absl_strings absl_flat_hash_map)
+add_archives(grpc MODULES grpc++_unsecure libcares UNLISTED upb address_sorting)
+target_link_libraries(static::grpc INTERFACE ZLIB::ZLIB)
+add_archives(protobuf MODULES protobuf-lite)
+add_archives(re2 MODULES re2)
+add_archives(yaml MODULES yaml-cpp)
 
 # A library of the messages in FILE, a path from the project's root.
 function(add_messages name file)
@@ -61,7 +77,7 @@ function(add_messages name file)
   add_library(${name} STATIC ${stem}.cc)
   target_compile_options(${name} PRIVATE -w)
   set_target_properties(${name} PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)
-  target_link_libraries(${name} PUBLIC protobuf::libprotobuf-lite)
+  target_link_libraries(${name} PUBLIC static::protobuf)
 endfunction()
 
 # A library of every source file in FOLDER, linked to the remaining arguments.
@@ -72,23 +88,23 @@ function(add_folder name folder)
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 
-# Dependencies point one way, down this list. The plan and the engine link neither gRPC nor curl.
-add_folder(base base absl::statusor absl::time absl::strings absl::flat_hash_map fmt::fmt yaml-cpp
-           nlohmann_json::nlohmann_json Threads::Threads)
+# Dependencies point one way, down this list. The plan and the engine use neither gRPC nor curl.
+add_folder(base base static::abseil static::yaml fmt::fmt nlohmann_json::nlohmann_json
+           Threads::Threads ${CMAKE_DL_LIBS})
 add_library(cri-wire STATIC cri/snapshot.cc cri/scan.cc cri/refusal.cc cri/gather.cc cri/reader.cc
             cri/docker.cc)
 target_link_libraries(cri-wire PUBLIC base)
 add_messages(cri-messages cri/api.proto)
 add_library(cri-client STATIC cri/endpoint.cc cri/connection.cc cri/client.cc cri/size_probe.cc)
-target_link_libraries(cri-client PUBLIC cri-wire cri-messages PkgConfig::GRPC CURL::libcurl)
+target_link_libraries(cri-client PUBLIC cri-wire cri-messages static::grpc)
 add_folder(guard-plan guard/plan cri-wire)
 add_folder(guard-engine guard/engine guard-plan)
-add_folder(guard-kube guard/kube guard-plan CURL::libcurl OpenSSL::Crypto)
-add_folder(guard-report guard/report guard-engine PkgConfig::PROMETHEUS PkgConfig::RE2)
+add_folder(guard-kube guard/kube guard-plan)
+add_folder(guard-report guard/report guard-engine PkgConfig::PROMETHEUS static::re2)
 add_folder(guard-audit guard/audit guard-kube guard-report)
 add_folder(guard-fleet guard/fleet guard-kube guard-report simdjson::simdjson)
-add_folder(guard-host guard/host guard-report guard-kube cri-client ZLIB::ZLIB PkgConfig::SYSTEMD)
-add_folder(guard-daemon guard/daemon guard-host guard-report PkgConfig::MICROHTTPD)
+add_folder(guard-host guard/host guard-report guard-kube cri-client ZLIB::ZLIB)
+add_folder(guard-daemon guard/daemon guard-host guard-report)
 add_folder(guard-cli guard/cli guard-daemon guard-audit guard-fleet CLI11::CLI11)
 
 add_executable(cri-guard guard/cli/main.cc)

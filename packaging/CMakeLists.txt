@@ -1,8 +1,8 @@
 # What scripts/package-bundle puts around the binary.
 add_executable(launcher portable/launcher.cc)
-target_link_options(launcher PRIVATE -static-pie LINKER:--gc-sections)
+target_link_options(launcher PRIVATE -static-pie)
 add_library(isolation MODULE portable/isolation.cc)
-target_link_libraries(isolation PRIVATE CURL::libcurl OpenSSL::Crypto)
+target_link_libraries(isolation PRIVATE ${CMAKE_DL_LIBS})
 
 add_executable(describe describe/main.cc describe/describe.cc describe/man_page.cc
                describe/bash_completion.cc describe/zsh_completion.cc describe/default_config.cc)

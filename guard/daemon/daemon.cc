@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <future>
 
+#include "base/late_library.h"
 #include "base/stderr.h"
 #include "guard/daemon/loop.h"
 #include "guard/daemon/server.h"
@@ -16,6 +17,8 @@
 
 namespace guard {
 namespace {
+
+LATE_FUNCTION(base::kSystemd, sd_notify);
 
 using base::Log;
 using base::Severity;

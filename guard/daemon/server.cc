@@ -5,10 +5,19 @@
 
 #include <array>
 
+#include "base/late_library.h"
 #include "base/text.h"
 
 namespace guard {
 namespace {
+
+LATE_FUNCTION(base::kMicrohttpd, MHD_add_response_header);
+LATE_FUNCTION(base::kMicrohttpd, MHD_create_response_from_buffer);
+LATE_FUNCTION(base::kMicrohttpd, MHD_destroy_response);
+LATE_FUNCTION(base::kMicrohttpd, MHD_get_connection_info);
+LATE_FUNCTION(base::kMicrohttpd, MHD_queue_response);
+LATE_FUNCTION(base::kMicrohttpd, MHD_start_daemon);
+LATE_FUNCTION(base::kMicrohttpd, MHD_stop_daemon);
 
 // Null for "none".
 absl::StatusOr<std::shared_ptr<addrinfo>> ParseListenAddress(std::string_view address) {
@@ -82,7 +91,7 @@ absl::Status Server::Start(const std::string& address) {
                                              const char* path, const char* method, auto...) {
     auto [code, body] =
         static_cast<const Server*>(server)->Answer(method, path, FromThisMachine(connection));
-    const std::unique_ptr<MHD_Response, decltype(&MHD_destroy_response)> response(
+    const std::unique_ptr<MHD_Response, decltype(&::MHD_destroy_response)> response(
         MHD_create_response_from_buffer(body.size(), body.data(), MHD_RESPMEM_MUST_COPY),
         MHD_destroy_response);
     MHD_add_response_header(response.get(), "Content-Type",

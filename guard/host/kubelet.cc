@@ -10,12 +10,15 @@
 #include <set>
 
 #include "base/file.h"
+#include "base/late_library.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "guard/host/kubelet_process.h"
 
 namespace guard {
 namespace {
+
+LATE_FUNCTION(base::kSystemd, sd_pid_get_unit);
 
 using namespace std::chrono_literals;
 

@@ -6,9 +6,33 @@
 #include <streambuf>
 
 #include "base/file.h"
+#include "base/late_library.h"
 
 namespace guard::kube {
 namespace {
+
+LATE_FUNCTION(base::kCurl, curl_easy_cleanup);
+LATE_FUNCTION(base::kCurl, curl_easy_escape);
+LATE_FUNCTION(base::kCurl, curl_easy_getinfo);
+LATE_FUNCTION(base::kCurl, curl_easy_init);
+LATE_FUNCTION(base::kCurl, curl_easy_perform);
+LATE_FUNCTION(base::kCurl, curl_easy_setopt);
+LATE_FUNCTION(base::kCurl, curl_easy_strerror);
+LATE_FUNCTION(base::kCurl, curl_free);
+LATE_FUNCTION(base::kCurl, curl_multi_add_handle);
+LATE_FUNCTION(base::kCurl, curl_multi_cleanup);
+LATE_FUNCTION(base::kCurl, curl_multi_info_read);
+LATE_FUNCTION(base::kCurl, curl_multi_init);
+LATE_FUNCTION(base::kCurl, curl_multi_perform);
+LATE_FUNCTION(base::kCurl, curl_multi_poll);
+LATE_FUNCTION(base::kCurl, curl_multi_remove_handle);
+LATE_FUNCTION(base::kCurl, curl_multi_wakeup);
+LATE_FUNCTION(base::kCurl, curl_slist_append);
+LATE_FUNCTION(base::kCurl, curl_slist_free_all);
+LATE_FUNCTION(base::kCurl, curl_url);
+LATE_FUNCTION(base::kCurl, curl_url_cleanup);
+LATE_FUNCTION(base::kCurl, curl_url_get);
+LATE_FUNCTION(base::kCurl, curl_url_set);
 
 template <typename T, auto kFree>
 using Owned = std::unique_ptr<T, decltype([](T* object) { kFree(object); })>;

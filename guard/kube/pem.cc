@@ -6,8 +6,20 @@
 #include <array>
 #include <memory>
 
+#include "base/late_library.h"
+
 namespace guard::kube {
 namespace {
+
+LATE_FUNCTION(base::kCrypto, BIO_free);
+LATE_FUNCTION(base::kCrypto, BIO_new_mem_buf);
+LATE_FUNCTION(base::kCrypto, ERR_clear_error);
+LATE_FUNCTION(base::kCrypto, EVP_PKEY_free);
+LATE_FUNCTION(base::kCrypto, PEM_read_bio_PrivateKey);
+LATE_FUNCTION(base::kCrypto, PEM_read_bio_X509);
+LATE_FUNCTION(base::kCrypto, X509_NAME_get_text_by_NID);
+LATE_FUNCTION(base::kCrypto, X509_free);
+LATE_FUNCTION(base::kCrypto, X509_get_subject_name);
 
 // Without a callback, OpenSSL would ask the terminal for an encrypted key's password.
 int NoPassword(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*user*/) { return -1; }
@@ -16,7 +28,7 @@ template <typename T>
 std::unique_ptr<T, void (*)(T*)> Read(const std::string& pem,
                                       T* (*read)(BIO*, T**, pem_password_cb*, void*),
                                       void (*free)(T*)) {
-  const std::unique_ptr<BIO, decltype(&BIO_free)> input(
+  const std::unique_ptr<BIO, decltype(&::BIO_free)> input(
       BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), BIO_free);
   std::unique_ptr<T, void (*)(T*)> object(read(input.get(), nullptr, NoPassword, nullptr), free);
   ERR_clear_error();
@@ -26,7 +38,7 @@ std::unique_ptr<T, void (*)(T*)> Read(const std::string& pem,
 }  // namespace
 
 std::optional<std::string> CommonName(const std::string& pem) {
-  const auto certificate = Read(pem, PEM_read_bio_X509, X509_free);
+  const auto certificate = Read<X509>(pem, PEM_read_bio_X509, X509_free);
   if (!certificate) return std::nullopt;
   std::array<char, 512> name{};
   X509_NAME_get_text_by_NID(X509_get_subject_name(certificate.get()), NID_commonName, name.data(),
@@ -35,7 +47,7 @@ std::optional<std::string> CommonName(const std::string& pem) {
 }
 
 bool HoldsKey(const std::string& pem) {
-  return Read(pem, PEM_read_bio_PrivateKey, EVP_PKEY_free) != nullptr;
+  return Read<EVP_PKEY>(pem, PEM_read_bio_PrivateKey, EVP_PKEY_free) != nullptr;
 }
 
 }  // namespace guard::kube
