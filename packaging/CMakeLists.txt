@@ -4,6 +4,12 @@ target_link_options(launcher PRIVATE -static-pie)
 add_library(isolation MODULE portable/isolation.cc)
 target_link_libraries(isolation PRIVATE ${CMAKE_DL_LIBS})
 
+# The SBOM gives the installed version of each static library, so an update must link them anew.
+if(EXISTS ${CMAKE_SYSROOT}/var/lib/dpkg/status)
+  set_property(TARGET cri-guard launcher APPEND
+               PROPERTY LINK_DEPENDS ${CMAKE_SYSROOT}/var/lib/dpkg/status)
+endif()
+
 add_executable(describe describe/main.cc describe/describe.cc describe/man_page.cc
                describe/bash_completion.cc describe/zsh_completion.cc describe/default_config.cc)
 target_link_libraries(describe PRIVATE guard-cli)
@@ -28,9 +34,13 @@ file(CREATE_LINK cri-guard.8.gz ${made}/kubectl-cri_guard.8.gz SYMBOLIC)
 install(FILES ${made}/cri-guard.8.gz ${made}/kubectl-cri_guard.8.gz DESTINATION share/man/man8)
 install(FILES ${made}/cri-guard.bash DESTINATION share/bash-completion/completions RENAME cri-guard)
 install(FILES copyright ${made}/changelog.gz DESTINATION share/doc/cri-guard)
-foreach(headers libcli11-dev libprotozero-dev nlohmann-json3-dev)
-  install(FILES /usr/share/doc/${headers}/copyright DESTINATION share/doc/cri-guard/licenses
-          RENAME ${headers}.copyright OPTIONAL)
+# The runbook links to the other pages.
+install(DIRECTORY ../docs/ DESTINATION share/doc/cri-guard FILES_MATCHING PATTERN *.md)
+file(STRINGS compiled-in.txt packages REGEX "^[^#]")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS compiled-in.txt)
+foreach(package IN LISTS packages)
+  install(FILES /usr/share/doc/${package}/copyright DESTINATION share/doc/cri-guard/licenses
+          RENAME ${package}.copyright OPTIONAL)
 endforeach()
 install(FILES ${made}/config.yaml ../deploy/prometheus/alerts.yaml ../deploy/prometheus/scrape.yaml
               ../deploy/grafana/cri-guard.json DESTINATION share/doc/cri-guard/examples)

@@ -22,7 +22,10 @@ else()
   file(INSTALL "${made}/_cri-guard" DESTINATION "${prefix}share/zsh/site-functions" TYPE FILE)
 endif()
 
-# The guard reads this one path under any prefix, and only a system-wide install should write it.
-if(prefix MATCHES "^/usr/(local/)?$" AND NOT EXISTS "$ENV{DESTDIR}/etc/cri-guard/config.yaml")
-  file(INSTALL "${made}/config.yaml" DESTINATION /etc/cri-guard TYPE FILE)
+# The guard reads these paths under any prefix, and only a system-wide install should write them.
+if(prefix MATCHES "^/usr/(local/)?$")
+  file(MAKE_DIRECTORY "$ENV{DESTDIR}/etc/cri-guard/config.d")
+  if(NOT EXISTS "$ENV{DESTDIR}/etc/cri-guard/config.yaml")
+    file(INSTALL "${made}/config.yaml" DESTINATION /etc/cri-guard TYPE FILE)
+  endif()
 endif()

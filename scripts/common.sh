@@ -49,6 +49,9 @@ select_architecture() { # Debian's name of it; by default the machine's
   emulator=(qemu-aarch64 -L "$sysroot")
 }
 
+# dpkg-query, about the libraries of the selected architecture.
+query_packages() { dpkg-query --admindir="$sysroot/var/lib/dpkg" "$@"; }
+
 # For the package-* scripts, after select_architecture. Sets $version to the binary's, and $work to
 # a folder that lasts until the script ends. Files bear the binary's date unless SOURCE_DATE_EPOCH
 # gives another.

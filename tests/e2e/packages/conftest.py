@@ -8,7 +8,7 @@ import pytest
 
 from harness.fake_api import FakeApi
 from lab import tools
-from packaged import run
+from packaged import extract_rpm, run
 
 
 @pytest.fixture(scope="session")
@@ -31,6 +31,12 @@ def deb(dist):
 
 
 @pytest.fixture(scope="session")
+def rpm(dist):
+    [file] = dist.glob("*.rpm")
+    return file
+
+
+@pytest.fixture(scope="session")
 def tarball(dist):
     [file] = dist.glob("*.tar.gz")
     return file
@@ -42,6 +48,21 @@ def deb_files(deb, tmp_path_factory):
     root = tmp_path_factory.mktemp("deb")
     run("dpkg-deb", "--extract", deb, root)
     return root
+
+
+@pytest.fixture(scope="session")
+def rpm_files(rpm, tmp_path_factory):
+    root = tmp_path_factory.mktemp("rpm")
+    extract_rpm(rpm, root)
+    return root
+
+
+@pytest.fixture(scope="session")
+def unpacked(tarball, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unpacked")
+    run("tar", "-C", folder, "-xf", tarball)
+    [top] = folder.iterdir()
+    return top
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from lab import flood, tools
 from lab.pods import Pod
 
 PAGE = "".join((tools.ROOT / "docs" / name).read_text() for name in ("install.md", "helm.md"))
+UNAME_MACHINES = {"amd64": "x86_64", "arm64": "aarch64"}
 
 
 def run(*command, **options):
@@ -25,6 +26,20 @@ def version():
 
 def architecture():
     return run("dpkg", "--print-architecture").strip()
+
+
+def names_in_dist(*architectures):
+    """What SHA256SUMS should list."""
+    stem = f"cri-guard-{version()}"
+    names = {f"{stem}.tgz", f"{stem}-multiarch.oci.tar"}
+    for arch in architectures:
+        names |= {f"cri-guard_{version()}_{arch}.deb", f"{stem}-1.{UNAME_MACHINES[arch]}.rpm",
+                  *(f"{stem}-linux-{arch}.{kind}" for kind in ("tar.gz", "oci.tar", "cdx.json"))}
+    return names
+
+
+def extract_rpm(rpm, folder):
+    run("bash", "-o", "pipefail", "-c", 'rpm2archive -n - <"$0" | tar -C "$1" -x', rpm, folder)
 
 
 def block(heading, number=0):

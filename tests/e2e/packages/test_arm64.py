@@ -14,7 +14,8 @@ from lab.cri import KUBELET_LIMIT
 from lab.messages import RUNNING
 from lab.pods import Pod
 from lab.wait import wait_for
-from packaged import architecture, block, kubeconfig, overflow, run, version, write
+from packaged import (architecture, block, extract_rpm, kubeconfig, names_in_dist, overflow, run,
+                      version, write)
 
 pytestmark = pytest.mark.full
 
@@ -79,11 +80,7 @@ def test_the_unit_tests_pass():
 
 
 def test_the_checksums_cover_both_architectures(both):
-    stem = f"cri-guard-{version()}"
-    names = {f"{stem}.tgz", f"{stem}-multiarch.oci.tar"}
-    for arch in MACHINES.values():
-        names |= {f"cri-guard_{version()}_{arch}.deb", f"{stem}-linux-{arch}.tar.gz",
-                  f"{stem}-linux-{arch}.oci.tar"}
+    names = names_in_dist("amd64", "arm64")
 
     checked = run("sha256sum", "--check", "--strict", "SHA256SUMS", cwd=both)
 
@@ -91,21 +88,19 @@ def test_the_checksums_cover_both_architectures(both):
     assert {file.name for file in both.iterdir()} == names | {"SHA256SUMS"}
 
 
-def test_the_debian_package_differs_from_the_native_one_only_in_its_binary(both, tmp_path):
-    [ours], [native] = both.glob("*_arm64.deb"), both.glob("*_amd64.deb")
+def test_the_deb_and_the_rpm_say_arm64_and_hold_the_tarballs_guard(both, unpacked, tmp_path):
+    [deb], [rpm] = both.glob("*_arm64.deb"), both.glob("*.aarch64.rpm")
+    run("dpkg-deb", "--extract", deb, tmp_path / "deb")
+    (tmp_path / "rpm").mkdir()
+    extract_rpm(rpm, tmp_path / "rpm")
 
-    def depends(deb):
-        return {each.split()[0] for each in run("dpkg-deb", "--field", deb, "Depends").split(",")}
-    for deb, name in ((ours, "ours"), (native, "native")):
-        run("dpkg-deb", "--extract", deb, tmp_path / name)
-
-    assert run("dpkg-deb", "--field", ours, "Architecture") == "arm64\n"
-    assert machines(tmp_path / "ours") == {"arm64"}
-    assert depends(ours) == depends(native)
-    differing = subprocess.run(["diff", "--recursive", "--brief", "ours", "native"], cwd=tmp_path,
-                               text=True, capture_output=True).stdout
-    assert differing == "Files ours/usr/bin/cri-guard and native/usr/bin/cri-guard differ\n"
-    assert run("lintian", "--fail-on", "error", ours).splitlines() == [
+    assert run("dpkg-deb", "--field", deb, "Architecture") == "arm64\n"
+    assert run("rpm", "--query", "--queryformat=%{ARCH}", "--package", rpm) == "aarch64"
+    for root in (tmp_path / "deb", tmp_path / "rpm"):
+        assert machines(root) == {"arm64"}
+        run("diff", "--recursive", "--exclude=systemd", unpacked / "lib",
+            root / "usr/lib/cri-guard/lib")
+    assert run("lintian", "--fail-on", "error", deb).splitlines() == [
         "W: cri-guard: copyright-without-copyright-notice"]
 
 
@@ -169,7 +164,7 @@ def test_the_install_page_pushes_one_tag_for_both_architectures(both, tmp_path):
 @pytest.mark.parametrize("machine, arch", [("x86_64", "amd64"), ("aarch64", "arm64")])
 @pytest.mark.parametrize("heading, number", [
     ("Rescue a node", 0), ("From the Debian package", 0), ("From the tarball", 0),
-    ("With Helm", 1)])
+    ("From the RPM package", 0), ("With Helm", 1)])
 def test_the_install_page_picks_the_machines_file(both, heading, number, machine, arch):
     shown = run("sh", "-ec", f"""
         uname() {{ echo {machine}; }}; dpkg() {{ echo {arch}; }}
@@ -178,7 +173,7 @@ def test_the_install_page_picks_the_machines_file(both, heading, number, machine
 
     [file] = [word for word in shown.split() if (both / word).parent == both
               and (both / word).exists()]
-    assert arch in file
+    assert arch in file or machine in file
 
 
 def test_the_tarballs_guard_rescues_a_fake_runtime(guard, runtime, api, emulated):

@@ -38,11 +38,10 @@ TTYPath=/dev/ttyS0
 """
 
 
-def build_root(root, deb):
-    """Debian with containerd. It has the package's dependencies, since it will have no network."""
-    depends = [each.split()[0] for each in run("dpkg-deb", "--field", deb, "Depends").split(",")]
+def build_root(root):
+    """Debian with containerd."""
     run("unshare", "--mount", "mmdebstrap", "--variant=apt",
-        "--include=" + ",".join(PACKAGES + depends), "bookworm", root)
+        "--include=" + ",".join(PACKAGES), "bookworm", root)
 
 
 def equip(root, deb):
@@ -80,7 +79,7 @@ def test_the_unit_rescues_containerd_within_its_memory_limit(deb, tmp_path):
     if architecture() != "amd64":
         pytest.skip("the emulated machine is amd64, and needs that package")
     root = tmp_path / "root"
-    build_root(root, deb)
+    build_root(root)
     equip(root, deb)
 
     seen = boot(root, tmp_path)

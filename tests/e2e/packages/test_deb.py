@@ -1,5 +1,6 @@
-"""The Debian package's files, and `cmake --install`. test_install_page.py has it under systemd."""
+"""The files of the .deb, the .rpm and `cmake --install`. test_install_page.py runs the .deb."""
 
+import hashlib
 import os
 import shutil
 
@@ -27,14 +28,26 @@ def test_lintian_finds_no_error(deb):
     assert tags == ["W: cri-guard: copyright-without-copyright-notice"]
 
 
-def test_cmake_installs_the_same_files(deb_files, tmp_path):
+def test_cmake_installs_the_same_files_but_for_the_bundle(deb_files, tmp_path):
     cmake_install(tmp_path, "/usr")
-    run("strip", "--remove-section=.comment", tmp_path / "usr/bin/cri-guard")
-
     ours, theirs = files(tmp_path), files(deb_files)
-    assert ours.keys() == theirs.keys()
-    assert [name for name in ours if (ours[name].read_bytes(), ours[name].stat().st_mode)
-            != (theirs[name].read_bytes(), theirs[name].stat().st_mode)] == []
+
+    assert {name for name in ours if (ours[name].read_bytes(), ours[name].stat().st_mode)
+            != (theirs[name].read_bytes(), theirs[name].stat().st_mode)} == {
+        "usr/bin/cri-guard", "usr/bin/kubectl-cri_guard"}
+    assert {name for name in theirs.keys() - ours.keys()
+            if not name.startswith(("usr/lib/cri-guard/", "usr/share/doc/cri-guard/licenses/"))
+            } == {"usr/share/doc/cri-guard/sbom.cdx.json", "usr/share/lintian/overrides/cri-guard"}
+    assert (tmp_path / "etc/cri-guard/config.d").is_dir()
+
+
+def test_the_rpm_has_the_same_files(deb_files, rpm_files):
+    def contents(root):
+        return {name.replace("vendor-completions", "site-functions"):
+                (path.lstat().st_mode, hashlib.sha256(path.read_bytes()).hexdigest())
+                for name, path in files(root).items() if "lintian" not in name}
+
+    assert contents(rpm_files) == contents(deb_files)
 
 
 def test_cmake_points_the_unit_at_the_prefix_and_keeps_a_configuration(tmp_path):
@@ -50,9 +63,7 @@ def test_cmake_points_the_unit_at_the_prefix_and_keeps_a_configuration(tmp_path)
 @pytest.mark.full
 def test_its_life_in_a_fresh_debian(deb, tmp_path):
     root = tmp_path / "root"
-    depends = run("dpkg-deb", "--field", deb, "Depends")
-    run("unshare", "--mount", "mmdebstrap", "--variant=essential",
-        "--include=" + ",".join(each.split()[0] for each in depends.split(",")), "bookworm", root)
+    run("unshare", "--mount", "mmdebstrap", "--variant=essential", "bookworm", root)
     shutil.copy(deb, root / "first.deb")
     shutil.copy(newer(deb, tmp_path), root / "second.deb")
 

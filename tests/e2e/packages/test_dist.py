@@ -3,14 +3,11 @@
 import json
 
 from lab import tools
-from packaged import architecture, run, version
+from packaged import architecture, names_in_dist, run, version
 
 
 def test_the_checksums_cover_every_package(dist):
-    arch = architecture()
-    stem = f"cri-guard-{version()}"
-    names = {f"cri-guard_{version()}_{arch}.deb", f"{stem}-linux-{arch}.tar.gz",
-             f"{stem}-linux-{arch}.oci.tar", f"{stem}-multiarch.oci.tar", f"{stem}.tgz"}
+    names = names_in_dist(architecture())
 
     checked = run("sha256sum", "--check", "--strict", "SHA256SUMS", cwd=dist)
 

@@ -35,7 +35,8 @@ def is_rescued(node):
 def leftovers(host):
     return shell(host, "find /etc /opt /var /usr/bin /usr/local/bin /usr/lib/systemd "
                        "/usr/share/doc /usr/share/man/man8 /usr/share/zsh "
-                       "/usr/share/bash-completion -name '*cri-guard*'").split()
+                       "/usr/share/bash-completion -name '*cri-guard*'; "
+                       "find /usr/lib -maxdepth 1 -name cri-guard").split()
 
 
 @pytest.fixture
@@ -64,7 +65,8 @@ def roll_out(host, api):
     assert (host.show("UnitFileState"), host.show("ActiveState")) == ("disabled", "inactive")
     overflow(host.node, api)
 
-    shell(host, block("1. Dry run"))
+    # A start-up script may well run it twice.
+    shell(host, block("1. Dry run") * 2)
     wait_for("a plan", lambda: host.endpoint.metric("planned_removals", reason="finished"), 60)
     assert host.node.cri.refusal("containers")
 

@@ -68,6 +68,8 @@ def test_it_starts_confined_with_no_configuration_and_stops_cleanly(host):
     assert {"CapEff:\t0000000000000000", "NoNewPrivs:\t1", "Seccomp:\t2"} <= set(status.split("\n"))
     assert "Read-only" in host.run("nsenter", f"--target={pid}", "--mount",
                                    "touch", "/etc/probe").stderr
+    host.run("nsenter", f"--target={pid}", "--mount",
+             "touch", "/var/lib/cri-guard").check_returncode()
 
     host.systemctl("stop", UNIT)
     assert (host.show("Result"), host.show("ExecMainStatus")) == ("success", "0")

@@ -19,14 +19,6 @@ FOLDER = "/home/on call/tools: new"
 KUBECONFIG = "etc/kubernetes/kubelet.conf"
 
 
-@pytest.fixture(scope="module")
-def unpacked(tarball, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("unpacked")
-    run("tar", "-C", folder, "-xf", tarball)
-    [top] = folder.iterdir()
-    return top
-
-
 @pytest.fixture
 def root(node, node_api, unpacked):
     """A root on the node with no library, loader or shell, and a link to the guard on its PATH."""
