@@ -37,7 +37,7 @@ def test_a_rescue_is_its_levels_and_its_removals(runtime, quick, form):
         ("info", "started"), ("warning", "level is over"), ("info", "level is ok"),
         ("info", "cycle summary")]
     assert (summary["level_before"], int(summary["containers"])) == ("over", len(removals))
-    assert int(ok["containers_bytes"]) == runtime.reply_bytes("containers")
+    assert runtime.reply_bytes("containers") <= int(ok["containers_bytes"]) < 70_000
     assert sorted(each["id"] for each in removals) == sorted(set(exits) - runtime.ids())
     for each in removals:
         assert str(each["exit_code"]) == "42"

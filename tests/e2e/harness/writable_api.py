@@ -23,6 +23,9 @@ class WritableApi(FakeApi):
     def writes(self):
         return [request for request in self.requests if request.method != "GET"]
 
+    def pod_writes(self):
+        return [request for request in self.writes() if "/pods/" in request.path]
+
     def conditions(self):
         """The status of each CRIPressure written so far; None for a removal."""
         return [request.body["status"]["conditions"][0].get("status")

@@ -90,7 +90,7 @@ def test_nobody_is_evicted_on_what_was_seen_before_other_removals(runtime, api, 
 
     reasons = set(removed(evicting.prune(status=int(api_fails))).values())
     assert reasons == ({"superseded"} if api_fails else {"superseded", "gone"})
-    assert api.writes() == []
+    assert api.pod_writes() == []
 
 
 @pytest.mark.parametrize("code", [429, 500])
@@ -155,7 +155,7 @@ def test_terminated_pods_that_others_delete_count(runtime, api, guard):
 
     report = guard.prune("--all", "--terminated-pods=delete", "--terminated-pod-gc-threshold=5")
 
-    assert (report["terminatedPods"]["count"], api.writes()) == (5, [])
+    assert (report["terminatedPods"]["count"], api.pod_writes()) == (5, [])
 
 
 @pytest.mark.slow

@@ -57,7 +57,8 @@ def status(state, *flags):
 def test_a_rescue_by_hand_leaves_a_report_an_event_and_a_log(runtime, api, guard, state):
     pods = fill(runtime, api)
     before = runtime.reply_bytes("sandboxes")
-    oldest = min(each["createdAt"] for each in guard.inspect("pods", status=1)["sandboxes"])
+    listed = guard.using(state_dir=None).inspect("pods", status=1)["sandboxes"]
+    oldest = min(each["createdAt"] for each in listed)
 
     result = guard("prune", "-o", "json", "--log-format=json")
 

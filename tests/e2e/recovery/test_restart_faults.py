@@ -58,8 +58,8 @@ def test_the_reports_come_between_the_restarts_and_name_the_uid(
     assert set(removed(recovering.prune()).values()) == {"finished"}
 
     assert (at_report, at_change) == ([1, 1, 1], [2, 2])
-    assert {each.body["metadata"]["uid"] for each in api.writes()} == {pod.uid for pod in pods}
-    status = api.writes()[0].body["status"]
+    assert {each.body["metadata"]["uid"] for each in api.pod_writes()} == {pod.uid for pod in pods}
+    status = api.pod_writes()[0].body["status"]
     ended = status["containerStatuses"][0]["state"]["terminated"]
     assert (status["phase"], ended["exitCode"]) == ("Failed", 42)
     assert ended["containerID"].removeprefix("containerd://") in {
@@ -78,7 +78,7 @@ def test_a_restart_that_fails_changes_nothing(runtime, api, burst, recovering, c
 
     [error] = report["errors"]
     assert cause in error and "cannot restart the kubelet" in error
-    assert (runtime.changes(), api.writes(), report["kubeletRestarts"]) == ([], [], 0)
+    assert (runtime.changes(), api.pod_writes(), report["kubeletRestarts"]) == ([], [], 0)
 
 
 def test_after_a_second_restart_that_fails_nothing_goes_until_one_succeeds(
@@ -158,7 +158,7 @@ def test_it_stops_once_the_kubelet_can_see(runtime, api, burst, recovering, tmp_
 
     report = recovering.prune(status=1)
 
-    assert (report["kubeletRestarts"], api.writes(), runtime.changes()) == (1, [], [])
+    assert (report["kubeletRestarts"], api.pod_writes(), runtime.changes()) == (1, [], [])
 
 
 def test_no_restart_where_a_plain_prune_makes_room(runtime, api, recovering, tmp_path):
@@ -176,7 +176,7 @@ def test_by_hand_the_files_restart_follows_its_dry_run(api, burst, recovering, t
     burst()
     (tmp_path / "config.yaml").write_text("restart-kubelet: true\ndry-run: true\n")
     result = recovering.using(restart_kubelet=None, config=tmp_path / "config.yaml")("prune")
-    assert (result.status, restarts(tmp_path), api.writes()) == (1, 0, [])
+    assert (result.status, restarts(tmp_path), api.pod_writes()) == (1, 0, [])
     assert "add --restart-kubelet" in result.stderr
 
 

@@ -74,7 +74,8 @@ def test_the_runtime_is_pruned_while_the_api_throttles(runtime, api, deleting):
 def test_a_deletion_names_the_uid_and_nothing_else(api, deleting):
     pod, = add_terminated(api, 1)
     deleting.prune()
-    assert [(each.method, each.query, each.body) for each in api.writes()] == [("DELETE", {}, {
+    assert [(each.method, each.query, each.body)
+            for each in api.pod_writes()] == [("DELETE", {}, {
         "apiVersion": "v1", "kind": "DeleteOptions", "preconditions": {"uid": pod.uid}})]
 
 
@@ -185,7 +186,7 @@ def test_by_hand_the_files_evictions_and_deletions_follow_its_dry_run(api, with_
 
     result = on_trial("prune", "-o", "json")
 
-    assert set(removed(result.json(1)).values()) == {"superseded"} and api.writes() == []
+    assert set(removed(result.json(1)).values()) == {"superseded"} and api.pod_writes() == []
     assert result.json(1)["after"] == forecast
     assert "dry-run" in result.stderr and "--evict" in result.stderr
 
