@@ -1,9 +1,5 @@
 #include "guard/audit/cluster.h"
 
-#include <algorithm>
-#include <iterator>
-
-#include "base/text.h"
 #include "guard/kube/objects.h"
 #include "guard/kube/paging.h"
 
@@ -32,19 +28,20 @@ class EachItem final : public kube::JsonVisitor {
   std::function<void(const Fields&)> sink_;
 };
 
-absl::StatusOr<std::vector<Subject>> ReadPod(kube::Client& client, const std::string& pods_path,
-                                             const std::string& name, const std::string& source) {
+absl::StatusOr<Subjects> FetchPod(kube::Client& client, const std::string& pods_path,
+                                  const std::string& name, const std::string& source) {
   ASSIGN_OR_RETURN(const auto response,
                    client.Open({.path = pods_path + "/" + kube::UrlEscape(name)}, "get pods"));
   std::string text(kMaxInputBytes, '\0');
   text.resize(
       static_cast<std::size_t>(response->body().read(text.data(), std::ssize(text)).gcount()));
   RETURN_IF_ERROR(response->status());
-  ASSIGN_OR_RETURN(std::vector<Subject> subjects, Recognise(text, source));
+  ASSIGN_OR_RETURN(Subjects subjects, Recognise({{source, text}}));
+  std::erase_if(subjects, std::mem_fn(&Subject::silent));
   // The lines of an API answer lead nowhere.
   for (Subject& subject : subjects) {
     subject.line = 0;
-    for (Argument& argument : subject.arguments) argument.line = 0;
+    for (Argument& argument : subject.arguments) argument.value.line = 0;
   }
   return subjects;
 }
@@ -58,15 +55,14 @@ Survey SurveyCluster(kube::Client& client) {
     const std::string path = "/api/v1/namespaces/" + pod_namespace + "/pods";
     std::vector<std::string> names;
     EachItem pods({"/metadata/name", "/metadata/labels/component"}, [&](const Fields& pod) {
-      const std::string called = pod["/metadata/name"] + " " + pod["/metadata/labels/component"];
-      if (called.find("controller-manager") != std::string::npos)
+      if (Holds(pod["/metadata/name"] + pod["/metadata/labels/component"], "controller-manager"))
         names.push_back(pod["/metadata/name"]);
     });
     const auto listed =
         kube::ReadPages(client, path, "PodList", "list pods in " + pod_namespace, pods);
     if (!listed.ok()) survey.Add(listed.status());
     for (const std::string& name : names) {
-      const auto read = ReadPod(client, path, name, fmt::format("pod {}/{}", pod_namespace, name));
+      const auto read = FetchPod(client, path, name, fmt::format("pod {}/{}", pod_namespace, name));
       if (!absl::IsNotFound(read.status())) survey.Add(read);
     }
   }
@@ -91,11 +87,9 @@ absl::StatusOr<std::vector<NodeLoad>> LoadByNode(kube::Client& client) {
     if (pod["/metadata/deletionTimestamp"].empty()) ++by_name[pod["/spec/nodeName"]].terminated;
   });
   for (const std::string phase : {"Succeeded", "Failed"}) {
-    RETURN_IF_ERROR(
-        kube::ReadPages(client,
-                        "/api/v1/pods?fieldSelector=" + kube::UrlEscape("status.phase=" + phase),
-                        "PodList", "list pods", pods)
-            .status());
+    const std::string path =
+        "/api/v1/pods?fieldSelector=" + kube::UrlEscape("status.phase=" + phase);
+    RETURN_IF_ERROR(kube::ReadPages(client, path, "PodList", "list pods", pods).status());
   }
   std::vector<NodeLoad> loads;
   loads.reserve(by_name.size());

@@ -1,10 +1,6 @@
 // What the API shows: the controller managers' pods, and terminated pods by node.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <vector>
-
 #include "guard/audit/sources.h"
 #include "guard/kube/client.h"
 

@@ -1,12 +1,7 @@
 #include "guard/audit/edit.h"
 
-#include <algorithm>
-#include <map>
-#include <sstream>
-
-#include "base/text.h"
 #include "guard/audit/finding.h"
-#include "guard/audit/pod_form.h"
+#include "guard/audit/readers.h"
 
 namespace guard::audit {
 namespace {
@@ -15,8 +10,7 @@ using base::Yaml;
 
 struct Manifest {
   Yaml::Pointer root;
-  ManagerContainer manager;
-  std::vector<Argument> arguments;
+  Subject subject;
 };
 
 // How the tree is meant to differ afterwards.
@@ -35,11 +29,11 @@ absl::StatusOr<Manifest> Parse(const std::string& text, const std::string& sourc
   ASSIGN_OR_RETURN(const auto documents, base::ParseYaml(text, source));
   if (documents.size() != 1 || (*documents[0])["kind"].text != "Pod")
     return ByHand(source, "it is not the manifest of one static pod");
-  const std::vector<ManagerContainer> managers = FindManagers(*documents[0]);
+  const Subjects managers = ReadPod(*documents[0], source);
   if (managers.size() != 1) return ByHand(source, "it does not run exactly one controller manager");
-  if (managers[0].in_script) return ByHand(source, "the flags are inside a shell script");
-  ASSIGN_OR_RETURN(auto arguments, ReadFlags(managers[0].flags, source));
-  return Manifest{documents[0], managers[0], std::move(arguments)};
+  if (managers[0].container == nullptr || managers[0].form.remedy == FormNamed("process").remedy)
+    return ByHand(source, "the flags are inside a shell script");
+  return Manifest{documents[0], managers[0]};
 }
 
 bool AsIntended(const Yaml& before, const Yaml& after, const Intent& intent) {
@@ -85,16 +79,16 @@ std::size_t Past(std::string_view text, const Yaml& scalar) {
   return text.size();
 }
 
-std::string Rewrite(std::string_view text, const std::vector<Argument>& occurrences,
-                    const std::string& number, Intent& intent) {
+std::string Rewrite(std::string_view text, const Command& occurrences, const std::string& number,
+                    Intent& intent) {
   std::map<std::size_t, std::pair<std::size_t, std::string>> edits;  // By where each ends.
-  for (const Argument& each : occurrences) {
+  for (const Word& each : occurrences) {
     const Yaml& node = *each.node;
-    const std::string kept = node.text.substr(0, node.text.size() - each.value.size());
+    const std::string kept = node.text.substr(0, node.text.size() - each.text.size());
     intent.rewritten[&node] = kept + number;
     // The kubelet refuses a number that is not a string.
     const bool quote = kept.empty() && !node.quoted;
-    edits[EndOf(text, node)] = {each.value.size(), quote ? '"' + number + '"' : number};
+    edits[EndOf(text, node)] = {each.text.size(), quote ? '"' + number + '"' : number};
   }
   std::string result;
   std::size_t done = 0;
@@ -129,12 +123,9 @@ std::string Extend(std::string text, const Yaml& list, const std::string& flag) 
 }
 
 std::vector<std::string> Lines(const std::string& text) {
-  std::istringstream stream(base::WithoutLoneReturns(text));
   std::vector<std::string> lines;
-  for (std::string line; std::getline(stream, line);) {
-    if (line.ends_with('\r')) line.pop_back();
-    lines.push_back(base::Printable(line));
-  }
+  for (const Word& line : Split(base::WithoutLoneReturns(text), '\n'))
+    lines.push_back(base::Printable(line.text.substr(0, line.text.find('\r'))));
   return lines;
 }
 
@@ -145,15 +136,17 @@ absl::StatusOr<std::string> SetThreshold(const std::string& manifest, const std:
   // The parser's offsets leave out a byte-order mark.
   const std::string text(base::WithoutByteOrderMark(manifest));
   ASSIGN_OR_RETURN(const Manifest before, Parse(text, source));
-  std::vector<Argument> occurrences = before.arguments;
-  std::erase_if(occurrences, [](const Argument& each) { return each.name != kThresholdFlag; });
-  if (std::ranges::count(occurrences, nullptr, &Argument::node) > 0)
+  Command occurrences;
+  for (const Argument& each : before.subject.arguments) {
+    if (each.setting == Setting::kThreshold) occurrences.push_back(each.value);
+  }
+  if (std::ranges::count(occurrences, nullptr, &Word::node) > 0)
     return ByHand(source, "the value comes from a variable");
 
   Intent intent;
   std::string edited;
   if (occurrences.empty()) {
-    const Yaml& container = *before.manager.container;
+    const Yaml& container = *before.subject.container;
     intent.extended = &container[container["args"].items.empty() ? "command" : "args"];
     intent.appended = fmt::format("--{}={}", kThresholdFlag, value);
     if (intent.extended->items.empty()) return ByHand(source, "it has neither command nor args");
@@ -165,9 +158,9 @@ absl::StatusOr<std::string> SetThreshold(const std::string& manifest, const std:
     return ByHand(source, "an alias uses the flags elsewhere too");
 
   const absl::StatusOr<Manifest> after = Parse(edited, source);
+  if (after.ok()) RETURN_IF_ERROR(after->subject.obstacle);
   if (!after.ok() || !AsIntended(*before.root, *after->root, intent) ||
-      Judge({.arguments = after->arguments}, std::nullopt).value_or(Finding{}).configured !=
-          value) {
+      Judge(after->subject, std::nullopt).value_or(Finding{}).configured != value) {
     return ByHand(source, "its flags are written in a way that an edit would not preserve");
   }
   return manifest.substr(0, manifest.size() - text.size()) + edited;

@@ -1,9 +1,6 @@
 // Sets the threshold in a static pod's manifest, and changes no other byte.
 #pragma once
 
-#include <cstdint>
-#include <string>
-
 #include "base/status.h"
 
 namespace guard::audit {

@@ -1,8 +1,7 @@
 #include "guard/audit/finding.h"
 
-#include <algorithm>
-#include <charconv>
-#include <sstream>
+#include <ranges>
+#include <set>
 
 #include "base/text.h"
 
@@ -10,53 +9,50 @@ namespace guard::audit {
 namespace {
 
 // As Go reads a 32-bit flag: 010 is 8, 0x10 is 16, and 1_000 is 1000.
-std::optional<std::int64_t> ParseGoInteger(std::string_view text) {
-  const bool negative = text.starts_with('-');
-  if (negative || text.starts_with('+')) text.remove_prefix(1);
-  if (text.starts_with('_') || text.ends_with('_') || text.find("__") != std::string_view::npos)
-    return std::nullopt;
-  std::string digits = base::Lower(text);
-  int radix = digits.starts_with('0') ? 8 : 10;
-  for (const auto& [prefix, value] : {std::pair("0x", 16), {"0o", 8}, {"0b", 2}}) {
-    if (!base::Lower(text).starts_with(prefix)) continue;
-    radix = value;
-    digits.erase(0, 2);
+std::optional<std::int64_t> ParseGoInteger(std::string text) {
+  if (!Is(text, R"((?i)[-+]?(0x(_?[\da-f])+|0o?(_?[0-7])+|0b(_?[01])+|0|[1-9](_?\d)*))")) return {};
+  std::erase_if(text, [](char c) { return c == '_' || c == 'o' || c == 'O'; });
+  const int radix = RE2::Replace(&text, Pattern("^([-+]?)0[bB]"), R"(\1)") ? 2 : 0;
+  const std::int64_t value = std::strtoll(text.c_str(), nullptr, radix);
+  return std::in_range<std::int32_t>(value) ? std::optional(value) : std::nullopt;
+}
+
+std::vector<Argument> NotReplaced(const Subject& subject) {
+  std::vector<Argument> kept;
+  std::set<std::string_view> replaced;
+  for (const Argument& each : subject.arguments | std::views::reverse) {
+    if (each.setting == Setting::kReplace) replaced.insert(each.value.list);
+    if (!replaced.contains(each.value.list)) kept.push_back(each);
   }
-  std::erase(digits, '_');
-  std::uint32_t magnitude = 0;
-  const char* end = digits.data() + digits.size();
-  const auto [rest, error] = std::from_chars(digits.data(), end, magnitude, radix);
-  const std::int64_t value = negative ? -std::int64_t{magnitude} : magnitude;
-  if (error != std::errc() || rest != end || !std::in_range<std::int32_t>(value))
-    return std::nullopt;
-  return value;
+  return {kept.rbegin(), kept.rend()};
 }
 
 // The argument that turns the collector off, if any. Repeated flags add up; the first entry that
 // names the collector decides, and otherwise it runs only if the list has "*".
-const Argument* CollectorSwitch(const Subject& subject) {
+const Argument* CollectorSwitch(const std::vector<Argument>& arguments) {
   const Argument* last = nullptr;
   bool star = false;
-  for (const Argument& argument : subject.arguments) {
-    if (argument.name != "controllers") continue;
+  for (const Argument& argument : arguments) {
+    if (argument.setting != Setting::kControllers) continue;
     last = &argument;
-    std::istringstream list(argument.value);
-    for (std::string entry; std::getline(list, entry, ',');) {
-      std::erase(entry, '"');
-      const bool off = entry.starts_with('-');
-      const std::string name = entry.substr(off ? 1 : 0);
-      if (name == "podgc" || name == "pod-garbage-collector-controller")
-        return off ? last : nullptr;
-      star = star || entry == "*";
+    for (Word& entry : Split(argument.value.text, ',')) {
+      std::erase(entry.text, '"');
+      if (Is(entry.text, "-?(podgc|pod-garbage-collector-controller)"))
+        return entry.text.starts_with('-') ? last : nullptr;
+      star = star || entry.text == "*";
     }
   }
   return star ? nullptr : last;
 }
 
 void Conclude(Finding& finding, const Subject& subject, std::optional<std::uint64_t> max) {
-  const std::string value =
-      finding.configured ? fmt::format("the threshold is {}", finding.effective)
-                         : fmt::format("the threshold is not set, so it is {}", finding.effective);
+  std::string value = fmt::format("the threshold is {}", finding.effective);
+  if (subject.unread_line > 0) {
+    value = fmt::format("the flag on line {} is not on this command line, so {}",
+                        subject.unread_line, value);
+  } else if (!finding.configured) {
+    value = fmt::format("the threshold is not set, so it is {}", finding.effective);
+  }
   if (!finding.collector_on) {
     finding.reason = "--controllers turns the pod garbage collector off";
   } else if (finding.effective <= 0) {
@@ -69,37 +65,58 @@ void Conclude(Finding& finding, const Subject& subject, std::optional<std::uint6
     finding.reason = value;
     finding.pass = true;
   }
-  if (!finding.configured && !subject.caveat.empty()) finding.reason += " (" + subject.caveat + ")";
+  if (!finding.configured && !subject.form.caveat.empty())
+    finding.reason += fmt::format(" ({})", subject.form.caveat);
 }
 
 }  // namespace
 
 absl::StatusOr<Finding> Judge(const Subject& subject, std::optional<std::uint64_t> max) {
-  Finding finding{.source = subject.source,
-                  .line = subject.line,
-                  .form = subject.form,
-                  .manager = subject.manager};
-  const Argument* decisive = nullptr;
-  for (const Argument& argument : subject.arguments) {
-    if (argument.name != kThresholdFlag) continue;
-    decisive = &argument;
-    finding.configured = ParseGoInteger(argument.value);
+  RETURN_IF_ERROR(subject.obstacle);
+  Finding finding{subject.source, subject.line, subject.form.name, subject.form.remedy};
+  const std::vector<Argument> arguments = NotReplaced(subject);
+  const Word* decisive = nullptr;
+  const Word* disabling = nullptr;
+  for (const auto& [setting, value, name_line] : arguments) {
+    if (setting == Setting::kEnabled || setting == Setting::kDisabled) {
+      const bool enabled = setting == Setting::kEnabled;
+      disabling = base::ParseBool(value.text).value_or(enabled) == enabled ? nullptr : &value;
+    }
+    if (setting != Setting::kThreshold) continue;
+    decisive = &value;
+    finding.configured = ParseGoInteger(value.text);
     if (!finding.configured) {
-      return base::Invalid("{}:{}: {} is '{}', which is not a 32-bit integer", argument.source,
-                           argument.line, kThresholdFlag, argument.value.substr(0, 100));
+      return base::Invalid("{}:{}: {} is '{}', which is not a 32-bit integer", value.source,
+                           value.line, kThresholdFlag, value.text.substr(0, 100));
     }
   }
-  finding.effective = finding.configured.value_or(subject.preset);
-  if (const Argument* off = CollectorSwitch(subject)) {
+  if (disabling != nullptr)
+    return CannotTell(disabling->source, disabling->line,
+                      "the controller manager is disabled here, so no threshold applies");
+  finding.effective = finding.configured.value_or(subject.form.preset);
+  if (const Argument* off = CollectorSwitch(arguments)) {
     finding.collector_on = false;
-    decisive = off;
+    decisive = &off->value;
   }
   if (decisive != nullptr) {
     finding.source = decisive->source;
     finding.line = decisive->line;
+  } else if (!subject.whole()) {
+    constexpr auto kWhy = "this is only a part of a configuration, and does not set the threshold";
+    return absl::NotFoundError(
+        fmt::format("{}:{}: no verdict: {}", subject.source, subject.line, kWhy));
   }
   Conclude(finding, subject, max);
   return finding;
+}
+
+std::string Remedy(const Finding& finding, std::int64_t value) {
+  // A pod read from the API or a pipe has no file here; the default is kubeadm's.
+  const bool in_file = finding.form == "static-pod" && finding.source != "-";
+  const std::string file = in_file ? " " + base::Printable(base::ShellWord(finding.source)) : "";
+  const std::string remedy = fmt::format(fmt::runtime(finding.remedy), value, file);
+  if (finding.collector_on) return remedy;
+  return "# Put pod-garbage-collector-controller first in --controllers.\n" + remedy;
 }
 
 }  // namespace guard::audit

@@ -1,9 +1,7 @@
 // The verdict on one controller manager.
 #pragma once
 
-#include <cstdint>
 #include <optional>
-#include <string>
 
 #include "guard/audit/subject.h"
 
@@ -13,7 +11,7 @@ struct Finding {
   std::string source;
   int line = 0;  // Zero where there is no file.
   std::string_view form;
-  Manager manager = Manager::kUnknown;
+  std::string remedy;  // As in a Form.
   std::optional<std::int64_t> configured;
   std::int64_t effective = 0;
   bool collector_on = true;
@@ -21,7 +19,10 @@ struct Finding {
   std::string reason;
 };
 
-// A value that the controller manager would refuse is an error.
+// The subject's obstacle, if it has one; kNotFound for a fragment that decides nothing.
 absl::StatusOr<Finding> Judge(const Subject& subject, std::optional<std::uint64_t> max);
+
+// Lines of printable text, ready to paste.
+std::string Remedy(const Finding& finding, std::int64_t value);
 
 }  // namespace guard::audit

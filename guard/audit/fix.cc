@@ -1,11 +1,7 @@
 #include "guard/audit/fix.h"
 
-#include <algorithm>
-
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "base/text.h"
 #include "guard/audit/finding.h"
 #include "guard/audit/sources.h"
 

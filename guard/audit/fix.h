@@ -1,10 +1,8 @@
 // Puts an edited manifest in place, and takes it back if the controller manager does not follow.
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <stop_token>
-#include <string>
 
 #include "base/clock.h"
 #include "base/status.h"
@@ -13,11 +11,11 @@ namespace guard::audit {
 
 struct Fix {
   std::filesystem::path manifest;
-  std::string before;
-  std::string after;
   std::int64_t value = 0;
   std::filesystem::path backup_folder;
   base::Duration wait{};  // Zero skips the wait.
+  std::string before;
+  std::string after;
 };
 
 // Returns the backup's path. `stop` ends the wait early, which is an error.

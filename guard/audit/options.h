@@ -12,7 +12,11 @@ namespace guard::audit {
 // k3s and RKE2 share a file format, but not a default.
 enum class Distribution : std::uint8_t { kAuto, kK3s, kRke2 };
 
+// The values of --output that only `audit` has.
+enum class PipelineFormat : std::uint8_t { kSarif, kJunit };
+
 struct Options {
+  std::optional<PipelineFormat> pipeline_format;
   std::optional<std::uint64_t> max;
   Distribution distribution = Distribution::kAuto;
   bool cluster = false;

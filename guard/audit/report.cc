@@ -1,9 +1,5 @@
 #include "guard/audit/report.h"
 
-#include <span>
-
-#include "base/text.h"
-#include "guard/audit/remedy.h"
 #include "guard/report/document.h"
 #include "guard/report/terminal.h"
 
@@ -37,6 +33,7 @@ Document Describe(const AuditReport& report, bool dry_run) {
                                     {"reason", each.reason},
                                     {"remedy", remedy.empty() ? Document() : Document(remedy)}});
   }
+  if (report.skipped) document["skipped"] = *report.skipped;
   if (report.nodes) {
     Document& nodes = document["nodes"] = Document::array();
     for (const NodeLoad& node : *report.nodes) {
@@ -85,7 +82,10 @@ void PrintFix(const FixReport& fix, std::int64_t value, bool dry_run) {
   Write(fix.diff);
   Write(dry_run ? "Dry run: nothing was changed.\n"
                 : "The backup is " + base::Printable(fix.backup) + "\n");
-  Write("\n" + KubeadmReminder(value) + "\n\n");
+  const std::string remedy = Remedy({.remedy = FormNamed("kubeadm").remedy}, value);
+  Write("\n# kubeadm upgrade will undo this edit unless the ClusterConfiguration has it too:\n");
+  Write("#   kubectl -n kube-system edit configmap kubeadm-config");
+  Write(remedy.substr(remedy.find("\ncontrollerManager")) + "\n\n");
 }
 
 }  // namespace
@@ -98,6 +98,7 @@ void PrintAudit(const AuditReport& report, const Settings& settings) {
   for (const std::string& line : report.disagreements)
     Write(fmt::format("{}  {}\n", Paint(Style::kBad, "FAIL"), base::Printable(line)));
   for (const std::string& note : report.notes) Write("Note: " + base::Printable(note) + "\n");
+  if (report.skipped) Write("Skipped " + base::Count(*report.skipped, "unrelated file") + ".\n");
   if (report.nodes) PrintNodes(*report.nodes);
 }
 

@@ -1,10 +1,6 @@
 // `audit`: the findings, and their remedies.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "guard/audit/cluster.h"
 #include "guard/audit/finding.h"
 #include "guard/settings.h"
@@ -24,10 +20,12 @@ struct AuditReport {
   std::vector<std::string> disagreements;
   std::vector<std::string> notes;
   std::vector<std::string> errors;
+  std::optional<std::size_t> skipped;  // Unrelated files, if a folder was walked.
   std::optional<std::vector<NodeLoad>> nodes;
   std::optional<FixReport> fix;
 };
 
 void PrintAudit(const AuditReport& report, const Settings& settings);
+void PrintForPipeline(const AuditReport& report, PipelineFormat format);
 
 }  // namespace guard::audit

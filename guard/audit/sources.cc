@@ -1,153 +1,174 @@
 #include "guard/audit/sources.h"
 
-#include <algorithm>
-#include <filesystem>
 #include <set>
-#include <sstream>
 
 #include "base/file.h"
-#include "base/text.h"
 
 namespace guard::audit {
 namespace {
 
 namespace fs = std::filesystem;
-using Subjects = std::vector<Subject>;
 
-// Sorted, and without those whose name starts with a dot.
-std::vector<fs::path> Entries(const fs::path& folder) {
-  std::vector<fs::path> paths;
-  std::error_code error;
-  for (fs::directory_iterator next(folder, error), end; next != end; next.increment(error)) {
-    if (!next->path().filename().string().starts_with('.')) paths.push_back(next->path());
-  }
-  std::ranges::sort(paths);
-  return paths;
-}
-
-fs::path Absolute(const fs::path& path) {
+std::string Absolute(const fs::path& path) {
   std::error_code ignored;
   return fs::absolute(path, ignored).lexically_normal();
 }
 
-absl::StatusOr<Subjects> ReadWithDropIns(const fs::path& config, Distribution distribution) {
-  std::vector<fs::path> paths = Entries(config.string() + ".d");
-  std::erase_if(paths, [](const fs::path& path) {
-    const std::string extension = base::Lower(path.extension().string());
-    return extension != ".yaml" && extension != ".yml";
-  });
-  if (base::MayExist(config)) paths.insert(paths.begin(), config);
-  std::vector<Layer> layers;
-  for (const fs::path& path : paths) {
-    ASSIGN_OR_RETURN(base::Yaml::Pointer document, base::ReadYamlMap(path));
-    layers.push_back({path, std::move(document)});
+// `distribution` if it was given, else the name nearest the file.
+void SetDistribution(Subject& subject, Distribution distribution, const std::string& path) {
+  std::string name = distribution == Distribution::kRke2 ? "rke2" : "k3s";
+  constexpr auto kGuess =
+      "assumed to be k3s; for RKE2, which defaults to 1000, pass --distribution rke2";
+  if (distribution == Distribution::kAuto &&
+      !RE2::PartialMatch(path, Pattern(".*(k3s|rke2)"), &name))
+    subject.form.caveat = kGuess;
+  if (name == "k3s") return;
+  const Form k3s = std::exchange(subject.form, FormNamed("rke2"));
+  std::tie(subject.form.scope, subject.form.patch) = std::tie(k3s.scope, k3s.patch);
+  for (const auto& [setting, value, name_line] : subject.arguments) {
+    if (value.list == "kube-controller-arg" && name_line > 0)
+      subject.Refuse(value, "RKE2 ignores this key");
   }
-  // A server needs no configuration at all.
-  if (layers.empty()) layers.push_back({config, std::make_shared<const base::Yaml>()});
-  ASSIGN_OR_RETURN(Subject subject,
-                   ReadRancher(layers, DistributionOf(Absolute(config).string(), distribution)));
-  return Subjects{std::move(subject)};
 }
 
-absl::StatusOr<Subjects> ReadOne(const std::string& file,
-                                 Distribution distribution = Distribution::kAuto) {
-  ASSIGN_OR_RETURN(const std::string text,
-                   base::ReadFile(file == "-" ? "/dev/stdin" : file, kMaxInputBytes));
-  return Recognise(text, file, distribution);
-}
+struct FileReader {
+  Distribution distribution;
+  Survey survey;
+  std::set<std::string> done;
 
-void AddManifests(Survey& survey) {
-  // The kubelet runs every file in this folder, backups included.
-  const fs::path folder = fs::path(kKubeadmManifest).parent_path();
-  if (base::MayExist(folder) && access(folder.c_str(), R_OK | X_OK) != 0) {
-    return survey.Add(base::SystemError(folder.string()));
+  // With its drop-ins, or with what it is a drop-in of. Empty if that was read already.
+  absl::StatusOr<Subjects> Read(const std::string& file, bool named) {
+    std::string main = file;
+    RE2::FullMatch(file, Pattern(R"((.*\.(?:service|yaml))\.d/[^/]*\.(?:conf|ya?ml))"), &main);
+    const fs::path path = main;
+    if (main.ends_with(".service") && base::MayExist(main)) {
+      if (!done.insert(Absolute(main)).second) return Subjects();
+      return ReadUnitIn({path.parent_path()}, path.filename(), /*on_host=*/false);
+    }
+    absl::StatusOr<Subjects> read = ReadAlone(file);
+    // Such a file need not mention the controller manager: another part, or the default, applies.
+    const bool placed =
+        named && absl::IsNotFound(read.status()) && base::MayExist(file) &&
+        Holds(Absolute(main), distribution == Distribution::kAuto ? "(k3s|rke2)[^/]*/config.yaml$"
+                                                                  : "/config.yaml$");
+    if (!placed && (!read.ok() || read->front().form.places != FormNamed("k3s").places))
+      return read;
+    if (!placed && !base::MayExist(main + ".d")) {
+      SetDistribution(read->front(), distribution, Absolute(file));
+      return read;
+    }
+    if (!done.insert(Absolute(main)).second) return Subjects();
+    ASSIGN_OR_RETURN(Subject subject, ReadRancher(main, distribution));
+    if (!base::MayExist(main)) subject.form.scope = Scope::kFragment;
+    return Subjects{subject};
   }
-  for (const fs::path& path : Entries(folder)) {
-    const absl::StatusOr<Subjects> read = ReadOne(path);
-    if (read.ok() || path.filename().string().starts_with("kube-controller-manager"))
-      survey.Add(read);
+
+  // Links are not followed, so a repository cannot lead us out of itself.
+  void Walk(const fs::path& folder) {
+    const absl::StatusOr<Paths> entries = Entries(folder);
+    if (!entries.ok()) return survey.Add(entries.status());
+    for (const fs::path& path : *entries) {
+      std::error_code ignored;
+      const fs::file_status type = fs::symlink_status(path, ignored);
+      if (fs::is_directory(type)) {
+        if (path.filename() != ".git") Walk(path);
+      } else if (!fs::is_regular_file(type) || !AddIfRelated(path.lexically_normal())) {
+        ++*survey.skipped;
+      }
+    }
   }
-}
+
+  bool AddIfRelated(const std::string& file) {
+    absl::StatusOr<std::string> text = base::ReadFile(file, kMaxInputBytes);
+    if (text.ok()) std::erase(*text, '\0');
+    if (text.ok() && !MayBeRelated(*text)) return false;
+    const absl::StatusOr<Subjects> read = text.ok() ? Read(file, /*named=*/false) : text.status();
+    if (read.ok() && !read->empty() && std::ranges::all_of(*read, &Subject::silent)) return false;
+    for (const Subject& each : read.value_or(Subjects()))
+      survey.subjects.emplace_back(each).optional = true;
+    if (read.ok()) return true;
+    // Prose and programs do not parse either.
+    if (text.ok() &&
+        (absl::IsNotFound(read.status()) || !Holds(file, R"(\.(ya?ml|json)\b[^/]*$)") ||
+         !Holds(*text, "kube-controller-manager|ontrollerManager:|kubeadm.k8s.io")))
+      return false;
+    (absl::IsPermissionDenied(read.status()) ? survey.errors : survey.notes)
+        .push_back(base::Message(read.status()));
+    return true;
+  }
+};
 
 }  // namespace
 
-void Survey::Add(absl::StatusOr<Subjects> read) {
+void Survey::Add(const absl::StatusOr<Subjects>& read) {
   if (!read.ok()) return errors.push_back(base::Message(read.status()));
   subjects.insert(subjects.end(), read->begin(), read->end());
 }
 
-Survey SurveyFiles(const std::vector<std::string>& files, Distribution distribution) {
-  Survey survey;
-  std::set<fs::path> configs_read;
-  for (const std::string& file : files) {
-    const absl::StatusOr<Subjects> read = ReadOne(file, distribution);
-    const fs::path folder = Absolute(file).parent_path();
-    const fs::path config = folder.filename() == "config.yaml.d"
-                                ? folder.parent_path() / "config.yaml"
-                                : fs::path(file);
-    const bool is_rancher =
-        read.ok() && (read->front().form == "k3s" || read->front().form == "rke2");
-    // Such a file need not mention the controller manager: another part, or the default, applies.
-    const bool placed_as_rancher =
-        absl::IsNotFound(read.status()) && base::MayExist(file) &&
-        config.filename() == "config.yaml" &&
-        DistributionOf(Absolute(file).string(), distribution) != Distribution::kAuto;
+absl::StatusOr<Paths> Entries(const fs::path& folder) {
+  Paths paths;
+  std::error_code error;
+  for (fs::directory_iterator next(folder, error), end; next != end; next.increment(error))
+    paths.push_back(next->path());
+  std::ranges::sort(paths);
+  if (!error || error == std::errc::no_such_file_or_directory) return paths;
+  return base::Invalid("{}: {}", folder.string(), base::Lower(error.message()));
+}
+
+absl::StatusOr<Subjects> ReadAlone(const std::string& file) {
+  ASSIGN_OR_RETURN(auto text, base::ReadFile(file == "-" ? "/dev/stdin" : file, kMaxInputBytes));
+  return Recognise({{file, text}});
+}
+
+absl::StatusOr<Subjects> ReadUnitIn(const Paths& folders, const std::string& name, bool on_host) {
+  std::map<std::string, fs::path> parts;  // The unit has the empty name, and so comes first.
+  for (const fs::path& folder : folders) {
+    if (base::MayExist(folder / name)) parts.emplace("", folder / name);
+    ASSIGN_OR_RETURN(const Paths drop_ins, Entries(folder / (name + ".d")));
+    for (const fs::path& path : drop_ins) {
+      if (path.extension() == ".conf") parts.emplace(path.filename(), path);
+    }
+  }
+  std::vector<File> files;
+  for (const auto& [order, path] : parts) {
+    ASSIGN_OR_RETURN(files.emplace_back(File{path}).text, base::ReadFile(path, kMaxInputBytes));
+  }
+  // An empty unit, such as a link to /dev/null, is masked.
+  if (files.empty() || (on_host && files[0].text.empty())) return Subjects();
+  return Recognise(files, on_host);
+}
+
+absl::StatusOr<Subject> ReadRancher(const fs::path& config, Distribution distribution) {
+  ASSIGN_OR_RETURN(Paths paths, Entries(config.string() + ".d"));
+  std::erase_if(paths, [](const fs::path& path) { return !Is(path.string(), R"((?i).*\.ya?ml)"); });
+  if (base::MayExist(config)) paths.insert(paths.begin(), config);
+  Subject whole{{"k3s", "", "", FormNamed("k3s").remedy}, config, 1};
+  for (const fs::path& path : paths) {
+    const absl::StatusOr<Subjects> parts = ReadAlone(path);
+    if (!absl::IsNotFound(parts.status())) RETURN_IF_ERROR(parts.status());
+    for (const Subject& part : parts.value_or(Subjects())) {
+      if (!part.rancher() && part.Has(Setting::kThreshold))
+        whole.Refuse({"", part.line, path}, "the flag belongs under kube-controller-manager-arg");
+      if (!part.optional) whole.Apply(part);
+    }
+  }
+  SetDistribution(whole, distribution, Absolute(config));
+  return whole;
+}
+
+Survey SurveyFiles(const std::vector<std::string>& operands, Distribution distribution) {
+  FileReader reader{distribution};
+  Paths folders;
+  for (const std::string& operand : operands) {
     std::error_code ignored;
-    if ((!is_rancher && !placed_as_rancher) || !fs::is_regular_file(file, ignored)) {
-      survey.Add(read);
-    } else if (configs_read.insert(Absolute(config)).second) {
-      survey.Add(ReadWithDropIns(config, distribution));
-    }
+    const bool folder = operand != "-" && fs::is_directory(operand, ignored);
+    folder ? folders.push_back(operand) : reader.survey.Add(reader.Read(operand, /*named=*/true));
   }
-  return survey;
-}
-
-std::map<int, Subject> RunningManagers() {
-  std::map<int, Subject> managers;
-  for (const fs::path& process : Entries("/proc")) {
-    const auto pid = base::ParseInteger(process.filename().string());
-    if (!pid.ok()) continue;
-    std::istringstream line(base::ReadFile(process / "cmdline").value_or(""));
-    std::vector<Word> words;
-    for (std::string word; std::getline(line, word, '\0');) words.push_back({word});
-    // A wrapper's child is the process that counts.
-    const std::optional<std::size_t> start = FlagsStart(words);
-    if (!start || (*start > 1 && !words[0].text.ends_with("hyperkube"))) continue;
-    Subject subject{.source = fmt::format("process {}", *pid), .form = "process"};
-    auto arguments = ReadFlags(std::span(words).subspan(*start), subject.source);
-    // One whose flags are wrong is about to exit.
-    if (!arguments.ok()) continue;
-    subject.arguments = *std::move(arguments);
-    managers.emplace(*pid, std::move(subject));
-  }
-  return managers;
-}
-
-Survey SurveyHost() {
-  Survey survey;
-  for (auto& [pid, subject] : RunningManagers()) survey.subjects.push_back(std::move(subject));
-  const bool running = !survey.subjects.empty();
-  AddManifests(survey);
-  for (const std::string name : {"k3s", "rke2"}) {
-    const fs::path config = "/etc/rancher/" + name + "/config.yaml";
-    // An agent has a configuration too, but no server's data.
-    if (base::MayExist("/var/lib/rancher/" + name + "/server/tls") || ReadOne(config).ok())
-      survey.Add(ReadWithDropIns(config, Distribution::kAuto));
-  }
-  for (const char* file : {"/var/snap/microk8s/current/args/kube-controller-manager",
-                           "/etc/systemd/system/kube-controller-manager.service",
-                           "/usr/lib/systemd/system/kube-controller-manager.service"}) {
-    if (!base::MayExist(file)) continue;
-    const absl::StatusOr<Subjects> read = ReadOne(file);
-    if (running && absl::IsFailedPrecondition(read.status())) {
-      survey.notes.push_back(
-          fmt::format("{} takes its flags from a variable, so only the process was checked", file));
-    } else {
-      survey.Add(read);
-    }
-    break;
-  }
-  return survey;
+  MergePatches(reader.survey.subjects);
+  if (!folders.empty()) reader.survey.skipped = 0;
+  for (const fs::path& folder : folders) reader.Walk(folder);
+  WithholdDefaults(reader.survey.subjects);
+  return std::move(reader.survey);
 }
 
 }  // namespace guard::audit

@@ -1,11 +1,10 @@
-// Reads configurations from files, and from this host.
+// Reads configurations from files, from folders, and from this host.
 #pragma once
 
-#include <map>
-#include <string>
-#include <vector>
+#include <filesystem>
 
-#include "guard/audit/recognise.h"
+#include "guard/audit/options.h"
+#include "guard/audit/readers.h"
 
 namespace guard::audit {
 
@@ -14,19 +13,30 @@ inline constexpr std::string_view kKubeadmManifest =
 
 // One source that cannot be read does not hide the others.
 struct Survey {
-  std::vector<Subject> subjects;
+  Subjects subjects;
   std::vector<std::string> errors;
   std::vector<std::string> notes;
+  std::optional<std::size_t> skipped;  // Unrelated files, if a folder was walked.
 
-  void Add(absl::StatusOr<std::vector<Subject>> read);
+  void Add(const absl::StatusOr<Subjects>& read);
 };
 
-// "-" is standard input. A k3s or RKE2 file is read together with its drop-ins.
-Survey SurveyFiles(const std::vector<std::string>& files, Distribution distribution);
+using Paths = std::vector<std::filesystem::path>;
 
-// The controller managers that run here, by process id.
+// Sorted. A folder that does not exist is empty.
+absl::StatusOr<Paths> Entries(const std::filesystem::path& folder);
+// "-" is standard input.
+absl::StatusOr<Subjects> ReadAlone(const std::string& file);
+// A unit with its drop-ins. Of two files with one name, that in the earlier folder counts.
+absl::StatusOr<Subjects> ReadUnitIn(const Paths& folders, const std::string& name, bool on_host);
+// A k3s or RKE2 file with its drop-ins, as a whole configuration. Neither need exist.
+absl::StatusOr<Subject> ReadRancher(const std::filesystem::path& config, Distribution distribution);
+
+// Patches among `operands` are judged together. Files that are found in a folder are not.
+Survey SurveyFiles(const std::vector<std::string>& operands, Distribution distribution);
+
+// The controller managers, and the k3s and RKE2 servers, that run here, by process id.
 std::map<int, Subject> RunningManagers();
-
 // The running processes, then the files that configure them.
 Survey SurveyHost();
 

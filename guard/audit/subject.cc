@@ -1,69 +1,75 @@
 #include "guard/audit/subject.h"
 
-#include <algorithm>
-#include <array>
+#include "guard/audit/readers.h"
 
 namespace guard::audit {
 
-std::string KnownFlag(std::string_view name) {
-  std::string dashed(name);
-  std::ranges::replace(dashed, '_', '-');
-  return dashed == kThresholdFlag || dashed == "controllers" ? dashed : "";
+void Subject::Add(Argument argument) {
+  if (argument.value.source.empty()) argument.value.source = source;
+  NeedKnown(argument.value);
+  arguments.push_back(std::move(argument));
 }
 
-std::optional<std::size_t> FlagsStart(std::span<const Word> command) {
-  constexpr auto kWrappers = std::to_array<std::string_view>(
-      {"exec", "env", "go-runner", "kube-log-runner", "hyperkube", "then", "else"});
-  std::string_view previous;
-  for (std::size_t i = 0; i < command.size(); ++i) {
-    const std::string_view word = command[i].text;
-    const std::string_view name = word.substr(word.rfind('/') + 1);
-    const bool belongs_to_wrapper = word.starts_with('-') ||
-                                    word.find('=') != std::string_view::npos ||
-                                    previous.ends_with("-log-file");
-    if (!belongs_to_wrapper) {
-      if (name == "kube-controller-manager") return i + 1;
-      if (name == "controller-manager" && previous.ends_with("hyperkube")) return i + 1;
-      if (std::ranges::find(kWrappers, name) == kWrappers.end()) break;
-    }
-    previous = word;
-  }
-  return std::nullopt;
+void Subject::Apply(const Subject& later) {
+  arguments.insert(arguments.end(), later.arguments.begin(), later.arguments.end());
+  obstacle.Update(later.obstacle);
+  // Only a remedy in the later place would override it.
+  if (later.Has(Setting::kThreshold)) form.remedy = later.form.remedy;
+  // A Talos document is both a patch and a whole configuration, with a default of its own.
+  if (!later.whole() || !later.form.patch) return;
+  std::tie(form.scope, form.preset, form.caveat) =
+      std::tuple(later.form.scope, later.form.preset, "");
 }
 
-absl::StatusOr<std::vector<Argument>> ReadFlags(std::span<const Word> flags,
-                                                const std::string& source) {
-  std::vector<Argument> arguments;
-  for (std::size_t i = 0; i < flags.size() && flags[i].text != "--"; ++i) {
-    const std::string_view word = flags[i].text;
-    // The flag before may be a switch, so only a path, or the kubelet's $(NAME), passes for its
-    // value.
-    const bool is_value = i > 0 && flags[i - 1].text.starts_with('-') &&
-                          flags[i - 1].text.find('=') == std::string::npos &&
-                          word.find_first_of("/(") != std::string_view::npos;
-    if (word.starts_with('$') && !is_value) {
-      return base::Error(absl::StatusCode::kFailedPrecondition,
-                         "{}:{}: the flags depend on the variable {}; run 'cri-guard audit' on "
-                         "that host, to check the running process",
-                         source, flags[i].line, word);
-    }
-    const std::size_t dashes = std::min(word.find_first_not_of('-'), word.size());
-    const std::size_t equals = word.find('=');
-    const std::string_view spelled = word.substr(dashes, equals - dashes);
-    const std::string name = KnownFlag(spelled.substr(0, spelled.find(' ')));
-    if (name.empty() || dashes == 0) continue;
-    if (dashes != 2 || spelled.size() != name.size()) {
-      return base::Invalid("{}:{}: the controller manager would refuse '{}'; write --{}=VALUE",
-                           source, flags[i].line, word, name);
-    }
-    if (equals == std::string_view::npos && ++i == flags.size()) {
-      return base::Invalid("{}:{}: --{} has no value", source, flags[i - 1].line, name);
-    }
-    const std::string_view value =
-        equals == std::string_view::npos ? flags[i].text : word.substr(equals + 1);
-    arguments.push_back({name, std::string(value), source, flags[i].line, flags[i].node});
+void Subject::Refuse(const Word& at, std::string_view why) {
+  obstacle.Update(base::Invalid("{}:{}: {}", at.source.empty() ? source : at.source, at.line, why));
+}
+
+void Subject::NeedKnown(const Word& word) {
+  if (!obstacle.ok() || !IsUnknown(word.text)) return;
+  const std::string what = Holds(word.text, R"(\x1a)") ? "a placeholder" : word.text.substr(0, 100);
+  obstacle = CannotTell(word.source.empty() ? source : word.source, word.line,
+                        "the flags depend on " + what + "; render it first, or audit its host");
+}
+
+bool Subject::Has(Setting setting) const {
+  return std::ranges::count(arguments, setting, &Argument::setting) > 0;
+}
+
+bool Subject::silent() const {
+  const auto replacements = std::ranges::count(arguments, Setting::kReplace, &Argument::setting);
+  return !whole() && obstacle.ok() && replacements == std::ssize(arguments);
+}
+
+absl::Status CannotTell(std::string_view source, int line, std::string_view why) {
+  return base::Error(absl::StatusCode::kFailedPrecondition, "{}:{}: {}", source, line, why);
+}
+
+void MergePatches(Subjects& subjects) {
+  std::map<std::string_view, std::vector<Subject*>> bases;
+  for (Subject& each : subjects) {
+    if (!each.form.patch && each.whole()) bases[each.form.name].push_back(&each);
   }
-  return arguments;
+  for (Subject& each : subjects) {
+    std::vector<Subject*>& fitting = bases[each.form.name];
+    if (each.form.patch && fitting.empty()) fitting.push_back(&each);
+    if (!each.form.patch || fitting.size() > 1 || fitting[0] == &each) continue;
+    fitting[0]->Apply(std::exchange(each, {}));
+  }
+  std::erase_if(subjects, [](const Subject& each) { return each.form.name.empty(); });
+}
+
+void WithholdDefaults(Subjects& subjects) {
+  std::map<std::string_view, std::string> setters;
+  for (const Subject& each : subjects) {
+    if (!each.whole() && each.Has(Setting::kThreshold)) setters[each.form.name] = each.source;
+  }
+  for (Subject& each : subjects) {
+    if (!each.whole() || each.Has(Setting::kThreshold) || !setters.contains(each.form.name))
+      continue;
+    const std::string why = setters[each.form.name] + " may set its threshold";
+    each.obstacle.Update(CannotTell(each.source, each.line, why + "; audit it with its patches"));
+  }
 }
 
 }  // namespace guard::audit

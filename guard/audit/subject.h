@@ -1,71 +1,75 @@
 // One controller manager's configuration, whatever form it was written in.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
-#include <optional>
-#include <span>
-#include <string>
-#include <string_view>
-#include <vector>
 
-#include "base/status.h"
-#include "base/yaml.h"
+#include "guard/audit/words.h"
 
 namespace guard::audit {
 
 inline constexpr std::string_view kThresholdFlag = "terminated-pod-gc-threshold";
 inline constexpr std::int64_t kUpstreamDefault = 12'500;
 
-// Who manages the configuration, and so where a remedy has to go.
-enum class Manager : std::uint8_t {
-  kManifest,
-  kKubeadmV1beta3,
-  kKubeadm,
-  kOpenShift,
-  kK3s,
-  kRke2,
-  kTalos,
-  kTalosDocument,
-  kKops,
-  kKubespray,
-  kSystemd,
-  kMicroK8s,
-  kUnknown,
+// The default applies only to a whole configuration: a fragment may leave the threshold to others.
+enum class Scope : std::uint8_t { kFragment, kConfiguration, kCommandLine };
+
+// "flag: value", "- {name: flag, value: value}", "- flag=value", or any of them at any depth.
+enum class Spelling : std::uint8_t { kMap, kPairs, kFlags, kAny };
+
+struct Form {
+  std::string_view name;
+  std::string_view marks;   // Expressions, each for some "key=value" or "key.key=value" of it.
+  std::string_view places;  // Paths of expressions for keys. A later one overrides an earlier one.
+  std::string remedy;       // A format, in which {0} is the value and {1} the file.
+  Spelling spelling = Spelling::kMap;
+  Scope scope = Scope::kConfiguration;
+  bool patch = false;  // It applies on top of a configuration of the same name.
+  std::int64_t preset = kUpstreamDefault;
+  std::string_view caveat;  // About the preset.
 };
 
-struct Word {
-  std::string text;
-  int line = 0;
-  const base::Yaml* node = nullptr;  // The scalar that is this word and nothing more, if any.
-};
+const Form& FormNamed(std::string_view name);
+const Form* FormOf(const base::Yaml& document);  // Null for no known form.
 
-// The threshold or --controllers. No other flag matters to us.
+// Nothing else matters to us. kReplace takes back the earlier arguments of its list.
+enum class Setting : std::uint8_t { kThreshold, kControllers, kEnabled, kDisabled, kReplace };
+
 struct Argument {
-  std::string name;
-  std::string value;
-  std::string source;
-  int line = 0;
-  const base::Yaml* node = nullptr;  // The scalar that ends in the value.
+  Setting setting;
+  Word value;
+  int name_line = 0;
 };
 
 struct Subject {
+  Form form;
   std::string source;
   int line = 0;
-  std::string_view form;
-  Manager manager = Manager::kUnknown;
+  absl::Status obstacle;  // kInvalidArgument if it is wrong, kFailedPrecondition if we cannot tell.
+  bool optional = false;  // If we cannot tell, that is a note and not an error.
+  int unread_line = 0;    // This holds the flag, but is not part of the command line.
+  std::string config;     // The file that the command line of k3s or RKE2 names.
+  const base::Yaml* container = nullptr;  // If it is a pod that no operator manages; as Word::node.
   std::vector<Argument> arguments;
-  std::int64_t preset = kUpstreamDefault;
-  std::string caveat;  // About the preset.
+
+  void Add(Argument argument);
+  void Replace(const std::string& list) { Add({Setting::kReplace, {.list = list}}); }
+  void Apply(const Subject& later);
+  void Refuse(const Word& at, std::string_view why);
+  void NeedKnown(const Word& word);
+  [[nodiscard]] bool Has(Setting setting) const;
+  [[nodiscard]] bool rancher() const { return form.name == "k3s" || form.name == "rke2"; }
+  [[nodiscard]] bool whole() const { return form.scope != Scope::kFragment; }
+  [[nodiscard]] bool silent() const;  // A fragment that says nothing on the collector.
 };
+using Subjects = std::vector<Subject>;
 
-// The flag's own name, if `name` is a spelling of one that matters; else empty.
-std::string KnownFlag(std::string_view name);
+absl::Status CannotTell(std::string_view source, int line, std::string_view why);
 
-// If `command` runs the controller manager, directly or through a wrapper, where its flags begin.
-std::optional<std::size_t> FlagsStart(std::span<const Word> command);
+// Applies each patch to the one configuration that it fits, or else to the first such patch.
+void MergePatches(Subjects& subjects);
 
-// Reads flags as the controller manager does. kFailedPrecondition if a variable may hide one.
-absl::StatusOr<std::vector<Argument>> ReadFlags(std::span<const Word> flags,
-                                                const std::string& source);
+// A default is no verdict while a fragment that may belong to it sets the threshold.
+void WithholdDefaults(Subjects& subjects);
 
 }  // namespace guard::audit

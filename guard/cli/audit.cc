@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "base/file.h"
 #include "guard/audit/edit.h"
 #include "guard/audit/fix.h"
@@ -22,15 +20,20 @@ AuditReport JudgeAll(audit::Survey survey, const audit::Options& settings) {
       std::clamp<std::uint64_t>(settings.max.value_or(UINT64_MAX), 1, kSuggestedThreshold);
   AuditReport report{.suggested = static_cast<std::int64_t>(settings.fix.value_or(suggested)),
                      .notes = std::move(survey.notes),
-                     .errors = std::move(survey.errors)};
+                     .errors = std::move(survey.errors),
+                     .skipped = survey.skipped};
+  std::vector<std::string> silent;
   for (const audit::Subject& subject : survey.subjects) {
     absl::StatusOr<Finding> finding = audit::Judge(subject, settings.max);
-    if (finding.ok()) {
-      report.findings.push_back(*std::move(finding));
-    } else {
-      report.errors.push_back(base::Message(finding.status()));
-    }
+    auto& list = absl::IsNotFound(finding.status()) ? silent : report.errors;
+    const bool note = subject.optional && !absl::IsInvalidArgument(finding.status());
+    if (!finding.ok()) (note ? report.notes : list).push_back(base::Message(finding.status()));
+    if (finding.ok()) report.findings.push_back(*std::move(finding));
   }
+  // With no verdict at all, exit status 0 would be taken for a pass.
+  auto& list = report.findings.empty() ? report.errors : report.notes;
+  list.insert(list.end(), silent.begin(), silent.end());
+  if (report.skipped && report.findings.empty()) report.notes.emplace_back("no file has a verdict");
   return report;
 }
 
@@ -40,7 +43,7 @@ AuditReport AuditHost(const audit::Options& settings) {
       report.findings, [](const Finding& each) { return each.form != "process"; });
   for (auto process = report.findings.begin(); process != files; ++process) {
     for (auto file = files; file != report.findings.end(); ++file) {
-      process->manager = file->manager;
+      process->remedy = file->remedy;
       if (file->effective == process->effective && file->collector_on == process->collector_on)
         continue;
       report.disagreements.push_back(
@@ -48,13 +51,11 @@ AuditReport AuditHost(const audit::Options& settings) {
                       file->source, process->reason, file->reason));
     }
   }
-  if (report.findings.empty() && report.errors.empty()) {
-    report.notes.emplace_back(
-        "nothing to check: no controller manager runs or is configured on this host");
-  } else if (files == report.findings.begin() && report.errors.empty()) {
-    report.notes.emplace_back(
-        "no kube-controller-manager process is running here, so only files were checked");
-  }
+  if (!report.errors.empty() || files != report.findings.begin()) return report;
+  report.notes.emplace_back(
+      report.findings.empty()
+          ? "nothing to check: no controller manager runs or is configured on this host"
+          : "no kube-controller-manager process is running here, so only files were checked");
   return report;
 }
 
@@ -71,33 +72,32 @@ absl::StatusOr<AuditReport> AuditCluster(const Configuration& settings) {
 
 absl::StatusOr<AuditReport> FixFile(const std::string& file, const Configuration& settings) {
   const audit::Options& wanted = settings.audit;
+  if (std::error_code ignored; std::filesystem::is_directory(file, ignored))
+    return base::Invalid("--fix takes one file, not a folder");
   audit::Survey survey = audit::SurveyFiles({file}, wanted.distribution);
   // A value that is no integer is found only by the verdict, and is worth fixing.
   const bool unreadable = !survey.errors.empty();
-  AuditReport report = JudgeAll(std::move(survey), wanted);
-  const bool is_manifest = std::ranges::all_of(report.findings, [](const Finding& each) {
-    return (each.form == "static-pod" || each.form == "pod-json") &&
-           each.manager != audit::Manager::kOpenShift;
+  const bool is_manifest = std::ranges::all_of(survey.subjects, [](const audit::Subject& each) {
+    return each.optional || (each.container != nullptr && each.whole() &&
+                             !absl::IsFailedPrecondition(each.obstacle));
   });
-  if (unreadable) return report;
+  AuditReport report = JudgeAll(std::move(survey), wanted);
+  if (unreadable || (!is_manifest && report.findings.empty())) return report;
   report.remedy_for_all = true;
   if (!is_manifest || file == "-") {
     report.errors.push_back(file +
-                            ": --fix edits only a static pod's manifest; nothing was changed, so "
-                            "apply the remedy shown");
+                            ": --fix edits only a static pod's manifest; nothing was changed");
     return report;
   }
-  audit::Fix fix{.manifest = file,
-                 .value = report.suggested,
-                 .backup_folder = wanted.backup_dir,
-                 .wait = wanted.wait};
+  audit::Fix fix{file, report.suggested, wanted.backup_dir, wanted.wait};
   ASSIGN_OR_RETURN(fix.before, base::ReadFile(file, audit::kMaxInputBytes));
   absl::StatusOr<std::string> edited = audit::SetThreshold(fix.before, file, fix.value);
   if (!edited.ok()) {
     for (Finding& finding : report.findings) {
-      if (finding.manager == audit::Manager::kManifest) finding.manager = audit::Manager::kUnknown;
+      if (audit::Holds(finding.remedy, "--fix"))
+        finding.remedy = audit::FormNamed("process").remedy;
     }
-    report.errors.push_back(base::Message(edited.status()));
+    report.errors = {base::Message(edited.status())};
     return report;
   }
   fix.after = *std::move(edited);
@@ -107,9 +107,8 @@ absl::StatusOr<AuditReport> FixFile(const std::string& file, const Configuration
     const Interruption interruption;
     ASSIGN_OR_RETURN(done.backup, audit::Apply(fix, interruption.shutdown().stop.get_token()));
   }
-  audit::Survey afterwards;
-  afterwards.Add(audit::Recognise(fix.after, file));
-  report = JudgeAll(std::move(afterwards), wanted);
+  ASSIGN_OR_RETURN(const audit::Subjects afterwards, audit::Recognise({{file, fix.after}}));
+  report = JudgeAll({afterwards}, wanted);
   if (done.changed && settings.policy.dry_run)
     report.notes.emplace_back("this finding is for the file as it would be after the edit");
   report.fix = std::move(done);
@@ -137,8 +136,11 @@ absl::StatusOr<AuditReport> Perform(const Invocation& invocation) {
 
 Result Audit(const Invocation& invocation) {
   ASSIGN_OR_RETURN(const AuditReport report, Perform(invocation));
-  if (report.errors.empty() || !report.findings.empty() || report.nodes)
+  if (const auto format = invocation.settings.audit.pipeline_format) {
+    audit::PrintForPipeline(report, *format);
+  } else if (report.errors.empty() || !report.findings.empty() || report.nodes || report.skipped) {
     audit::PrintAudit(report, invocation.settings);
+  }
   for (const std::string& error : report.errors) report::Complain(error);
   if (!report.errors.empty()) return Exit::kFailed;
   const bool pass =

@@ -50,6 +50,7 @@ std::span<const CommandInfo> Commands() {
        "Check or fix the controller manager's cluster-wide threshold for terminated pods",
        "  cri-guard audit                  this host\n"
        "  cri-guard audit kubeadm.yaml     files, or - for standard input\n"
+       "  cri-guard audit . -o sarif       a repository, in a pipeline; or -o junit\n"
        "  cri-guard audit --cluster --kubeconfig admin.conf\n"
        "  cri-guard audit --fix 1000 --dry-run",
        "FILE"},

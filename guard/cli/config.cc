@@ -158,6 +158,8 @@ absl::StatusOr<Configuration> LoadSettings(Command command, const Flags& flags) 
   for (const Option& option : Options()) {
     if (command == kRun && option.key) settings.values[option.name] = option.binding.get(settings);
   }
+  if (settings.audit.pipeline_format && command != kAudit)
+    return base::Invalid("{}: sarif and junit are only for audit", origins.at("output"));
   // `fleet` has no use for the low watermark.
   if (command == kFleet && !origins.contains("low-threshold")) return settings;
   RETURN_IF_ERROR(CheckTogether(settings, origins));

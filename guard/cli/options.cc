@@ -27,14 +27,18 @@ constexpr unsigned kOffNode = kFleet | kWeigh;
 constexpr bool kKey = true;
 constexpr bool kFlagOnly = false;
 
-// "wide" is a table, with more columns where there are any.
+// "wide" is a table, with more columns where there are any. The last two are for `audit` alone.
 Binding OutputFormat() {
   constexpr std::size_t kWide = 3;
+  constexpr std::size_t kSarif = 4;
   return ChoiceOf(
-      {"table", "json", "yaml", "wide"},
+      {"table", "json", "yaml", "wide", "sarif", "junit"},
       [](Configuration& settings, std::size_t i) {
         settings.wide = i == kWide;
-        settings.output = settings.wide ? Output::kTable : static_cast<Output>(i);
+        settings.output = i >= kWide ? Output::kTable : static_cast<Output>(i);
+        settings.audit.pipeline_format.reset();
+        if (i >= kSarif)
+          settings.audit.pipeline_format = static_cast<audit::PipelineFormat>(i - kSarif);
       },
       [](const Configuration& settings) { return static_cast<std::size_t>(settings.output); });
 }

@@ -3,13 +3,13 @@
 
 #include "guard/audit/edit.h"
 #include "guard/audit/finding.h"
-#include "guard/audit/recognise.h"
+#include "guard/audit/readers.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   namespace audit = guard::audit;
   const std::string text(reinterpret_cast<const char*>(data), size);
   for (const audit::Subject& subject :
-       audit::Recognise(text, "f").value_or(std::vector<audit::Subject>())) {
+       audit::Recognise({{"f", text}}).value_or(audit::Subjects())) {
     audit::Judge(subject, std::nullopt).IgnoreError();
   }
   const absl::StatusOr<std::string> edited = audit::SetThreshold(text, "f", 77);

@@ -10,6 +10,8 @@ from lab import tools
 NAME = "terminated-pod-gc-threshold"
 FLAG = f"--{NAME}"
 POD = "apiVersion: v1\nkind: Pod\nmetadata: {name: manager}\nspec:\n  containers:\n  - name: main\n"
+KUBEADM = "apiVersion: kubeadm.k8s.io/{}\nkind: ClusterConfiguration\ncontrollerManager:\n"
+TALOS = "version: v1alpha1\nmachine: {type: controlplane}\ncluster:\n  clusterName: a\n"
 MANIFEST = "/etc/kubernetes/manifests/kube-controller-manager.yaml"
 
 any_line_ends = pytest.mark.parametrize(

@@ -43,9 +43,11 @@ class PrivateHost(ExitStack):
         self.path(inside).write_text(text)
 
     def run(self, program, *words):
-        """A shell stands in for the program: only its words count."""
-        self._start(*self.enter(), "bash", "-c", 'exec -a "$0" bash -c "echo; read -r; :" "$@"',
-                    program, *words)
+        """A shell stands in for the program. Its script is named like the word that k3s takes."""
+        self.write("/run/server", "echo; read -r; :")
+        script = [] if words[:1] == ("server",) else ["server"]
+        self._start(*self.enter(), "bash", "-c", 'cd /run; exec -a "$0" bash "$@"', program,
+                    *script, *words)
 
     def audit(self, status=0):
         return self.guard("audit", "-o", "json").json(status)

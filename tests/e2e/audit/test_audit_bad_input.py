@@ -2,13 +2,13 @@
 
 import pytest
 
-from auditing import FLAG, POD, pod
+from auditing import FLAG, KUBEADM, NAME, POD, pod
 
 UNIT = "[Service]\nExecStart=/bin/kube-controller-manager "
 REFUSED = {
     "empty": ("", "no controller manager"),
-    "another-pod": (POD + f"    command: [kube-scheduler, {FLAG}=5]\n", "no controller manager"),
-    "another-unit": (f"[Service]\nExecStart=/bin/kubelet {FLAG}=5\n", "no controller manager"),
+    "another-pod": (POD + "    command: [kube-scheduler]\n", "no controller manager"),
+    "another-unit": ("[Service]\nExecStart=/bin/kubelet\n", "no controller manager"),
     "broken": (pod(f"{FLAG}=5") + "  a: [\n", "invalid YAML"),
     "half-a-surrogate-pair": ('{"a": "\\ud83d"}', "invalid YAML"),
     "stray-comma": (",", "invalid YAML"),
@@ -19,7 +19,6 @@ REFUSED = {
     "variable": (UNIT + f"{FLAG}=5 $ARGS\n", "$ARGS"),
     "variable-after-switch": (UNIT + f"{FLAG}=5 --leader-elect $ARGS\n", "$ARGS"),
     "size": (pod(f"{FLAG}=5") + "#" * (4 << 20), "4.0 MiB"),
-    "k3s-size": ("tls-san: [a]\n" + "#" * (1 << 20), "1.0 MiB"),
     "nesting": ("[" * 65 + "]" * 65, "limit of 64"),
     "endless-nesting": ("- " * 1_000_000, "limit of 64"),
     "aliases": ("a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n"
@@ -44,9 +43,50 @@ def test_a_value_that_is_no_integer_is_refused_though_a_good_one_follows(audit, 
     audit(file).assert_fatal(f"{file}:9", f"'{value}'", "integer")
 
 
-def test_a_missing_file_or_a_folder_is_refused(audit):
+@pytest.mark.parametrize("text, line, cause", [
+    (pod("--cluster-name", f"{FLAG}=5"), 10, "--cluster-name has no value"),
+    (pod(f"{FLAG}=5", "-v", "--controllers=*"), 11, "-v has no value"),
+    (UNIT + f"--kubeconfig {FLAG} 5\n", 2, "--kubeconfig has no value"),
+    (pod(FLAG, "5"), 10, "in quotes"),
+    (pod(f"{FLAG}=5") + "    args: [--profiling, false]\n", 10, "in quotes"),
+    (pod(f"{FLAG}=5", "--feature-gates=a: b"), 10, "in quotes"),
+    (pod(f"{FLAG}=5") + "  - command: [sleep, 1e3]\n", 10, "in quotes"),
+    (pod(f"{FLAG}=5") + "    args: --v=2\n", 10, "a list"),
+    (KUBEADM.format("v1beta3") + f"  extraArgs: {{{NAME}: 5}}\n", 4, "in quotes"),
+    (KUBEADM.format("v1beta4") + f"  extraArgs: {{{NAME}: '5'}}\n", 4, "extraArgs"),
+    (KUBEADM.format("v1beta3") + f"  extraArgs: [{FLAG}=5]\n", 4, "extraArgs"),
+    (UNIT + f"\nExecStart=/bin/kube-controller-manager {FLAG}=5\n", 3, "second ExecStart"),
+    (f"disable-controller-manager: true\nkube-controller-manager-arg: {NAME}=5\n", 1, "disabled"),
+    ("[Service]\nExecStart=k3s server --disable-controller-manager "
+     f"--kube-controller-manager-arg={NAME}=5\n", 2, "disabled"),
+    ("machine: {controlPlane: {controllerManager: {disabled: true}}}\n"
+     f"cluster: {{controllerManager: {{extraArgs: {{{NAME}: 5}}}}}}\n", 1, "disabled"),
+    ("apiVersion: v1alpha1\nkind: KubeControllerManagerConfig\nenabled: false\n", 3, "disabled"),
+    (f"controllerManager:\n  enabled: false\n  args: [{FLAG}=5]\n", 2, "disabled"),
+])
+def test_a_threshold_that_takes_no_effect_does_not_pass(audit, text, line, cause):
+    audit(audit.write(text)).assert_fatal(f"input:{line}: ", cause)
+
+
+@pytest.mark.parametrize("text, line", [
+    (POD + f"    command: [a-wrapper, {FLAG}=5]\n", 7),
+    (f"[Service]\nExecStart=/bin/docker run image {FLAG}=5\n", 2),
+    (f"#!/bin/sh\nexec kube-controller-manager {FLAG}=5\n", 2),
+    (f'resource "a" "b" {{\n  args = {{ "{NAME}": 5 }}\n  c: [\n}}\n', 2),
+    (KUBEADM.format("v1beta3") + f"  {NAME}: '5'\n", 4),
+    (KUBEADM.format("v1beta3") + "  extraArgs: {terminatedPodGCThreshold: '5'}\n", 4),
+    (f"tls-san: [a]\nkube-controller-manager-args: [{NAME}=5]\n", 2),
+    (f"cloudControllerManager:\n  extraArgs: {{{NAME}: 5}}\n", 2),
+    ("controllerManager:\n  terminatedPodGCThreshold: {type: integer}\n", 2),
+    (f"- op: add\n  path: /spec/containers/0/command/-\n  value: {FLAG}=5\n", 3),
+])
+def test_a_line_that_holds_the_setting_is_named_if_it_is_not_understood(audit, text, line):
+    audit(audit.write(text)).assert_fatal(f"input:{line}: ", "could not be judged")
+
+
+def test_a_missing_file_is_refused_and_so_is_fixing_a_folder(audit):
     audit("absent").assert_fatal("absent")
-    audit(audit.folder).assert_fatal("directory")
+    audit.fix(audit.folder).assert_fatal("folder")
 
 
 def test_one_bad_file_does_not_hide_the_others(audit):

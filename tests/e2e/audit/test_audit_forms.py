@@ -5,14 +5,17 @@ import shlex
 
 import pytest
 
-from auditing import FLAG, NAME, POD, any_line_ends, pod, verdicts
+from auditing import FLAG, KUBEADM, NAME, POD, any_line_ends, pod, verdicts
 
-KUBEADM = "apiVersion: kubeadm.k8s.io/{}\nkind: ClusterConfiguration\ncontrollerManager:\n"
+CLUSTER_API = ("apiVersion: controlplane.cluster.x-k8s.io/{}\nkind: KubeadmControlPlane\nspec:\n"
+               "  version: v1.34.0\n  kubeadmConfigSpec:\n    clusterConfiguration:\n")
+K3S_UNIT = "[Service]\nExecStart=/usr/local/bin/k3s \\\n    server \\\n"
 OPERATOR = "apiVersion: operator.openshift.io/v1\nkind: KubeControllerManager\nspec:\n"
 SCRIPT = POD + ("    command: [/bin/bash, -euxo, pipefail, -c]\n    args:\n    - |\n"
                 f"      echo {FLAG}=1\n      exec hyperkube kube-controller-manager \\\n")
 
 # Each is (form, the text with the threshold unset, what to append to set it to 77, the default).
+# A fragment has no default.
 FORMS = {
     "one-token": ("static-pod", pod("--v=2"), f"    - {FLAG}=77\n", 12500),
     "two-tokens": ("static-pod", pod(), f"    - {FLAG}\n    - '77'\n", 12500),
@@ -23,6 +26,11 @@ FORMS = {
                   "    - /usr/local/bin/kube-controller-manager\n", f"    - {FLAG}=77\n", 12500),
     "script": ("static-pod", SCRIPT + "        --openshift-config=/c \\\n",
                f"        {FLAG}=77\n", 12500),
+    "pod-patch": ("static-pod", "spec:\n  containers:\n  - name: kube-controller-manager\n"
+                  "    image: lab.invalid/kube-controller-manager:v1\n",
+                  f"    args: [{FLAG}=77]\n", None),
+    "kubeadm-v1beta2": ("kubeadm", KUBEADM.format("v1beta2") + "  extraArgs:\n",
+                        f"    {NAME}: '77'\n", 12500),
     "kubeadm-v1beta3": ("kubeadm", KUBEADM.format("v1beta3") + "  extraArgs:\n    v: '2'\n",
                         f"    {NAME}: '77'\n", 12500),
     "kubeadm-v1beta4": ("kubeadm", KUBEADM.format("v1beta4") + "  extraArgs:\n",
@@ -41,7 +49,7 @@ FORMS = {
     "k3s": ("k3s", "kube-controller-manager-arg:\n- v=2\n", f"- {NAME}=77\n", 12500),
     "rke2": ("rke2", "tls-san: [a]\n", f"kube-controller-manager-arg: {FLAG}=77\n", 1000),
     "talos": ("talos", "cluster:\n  controllerManager:\n    extraArgs:\n",
-              f"      {NAME}: 77\n", 12500),
+              f"      {NAME}: 77\n", None),
     "talos-machine": ("talos", "version: v1alpha1\nmachine: {type: controlplane}\ncluster:\n"
                       "  clusterName: a\n  apiServer: {certSANs: [a]}\n",
                       f"  controllerManager: {{extraArgs: {{{NAME}: 77}}}}\n", 12500),
@@ -50,9 +58,44 @@ FORMS = {
     "kops": ("kops", "apiVersion: kops.k8s.io/v1alpha2\nkind: Cluster\nspec:\n",
              "  kubeControllerManager: {terminatedPodGCThreshold: 77}\n", 12500),
     "kubespray": ("kubespray", "kube_controller_manager_bind_address: 127.0.0.1\n",
-                  "kube_controller_terminated_pod_gc_threshold: 77\n", 12500),
+                  "kube_controller_terminated_pod_gc_threshold: 77\n", None),
     "kubespray-extra": ("kubespray", "kube_kubeadm_controller_extra_args:\n",
-                        f"  {NAME}: 77\n", 12500),
+                        f"  {NAME}: 77\n", None),
+    "cluster-api-v1beta1": ("cluster-api", CLUSTER_API.format("v1beta1"),
+                            f"      controllerManager: {{extraArgs: {{{NAME}: '77'}}}}\n", 12500),
+    "cluster-api-v1beta2": ("cluster-api", CLUSTER_API.format("v1beta2")
+                            + "      controllerManager:\n        extraArgs:\n",
+                            f"        - name: {NAME}\n          value: '77'\n", 12500),
+    "k0s": ("k0s", "apiVersion: k0s.k0sproject.io/v1beta1\nkind: ClusterConfig\nspec:\n",
+            f"  controllerManager: {{extraArgs: {{{NAME}: '77'}}}}\n", 12500),
+    "k0sctl": ("k0s", "apiVersion: k0sctl.k0sproject.io/v1beta1\nkind: Cluster\nspec:\n  config:\n"
+               "    apiVersion: k0s.k0sproject.io/v1beta1\n    kind: ClusterConfig\n",
+               f"    spec: {{controllerManager: {{extraArgs: {{{NAME}: '77'}}}}}}\n", 12500),
+    "kind": ("kind", "apiVersion: kind.x-k8s.io/v1alpha4\nkind: Cluster\nnodes:\n"
+             "- kubeadmConfigPatches:\n  - |\n    kind: ClusterConfiguration\n",
+             f"    controllerManager:\n      extraArgs:\n        {NAME}: '77'\n", 12500),
+    "rke1": ("rke1", "nodes: [{role: [controlplane]}]\nservices:\n  kube-controller:\n",
+             f"    extra_args: {{{NAME}: 77}}\n", 1000),
+    "k3s-old-key": ("k3s", "kube-controller-arg:\n- v=2\n", f"- {NAME}=77\n", 12500),
+    "k3s-unit": ("k3s", K3S_UNIT,
+                 f"\t'--kube-controller-manager-arg' \\\n\t'{NAME}=77' \\\n", None),
+    "nested-map": ("other", "a:\n- b:\n    kube_controller:\n      extra_args:\n        v: 2\n",
+                   f"        {NAME}: 77\n", None),
+    "nested-pairs": ("other", "a:\n  controllerManager:\n    extraArgs:\n",
+                     f"    - {{name: {NAME}, value: '77'}}\n", None),
+    "nested-list": ("other", "spec:\n  machineGlobalConfig:\n    kube-controller-manager-arg:\n",
+                    f"    - v=2\n    - {NAME}=77\n", None),
+    "nested-words": ("other", "controllerManagerArgs:\n- --v=2\n", f"- {FLAG}\n- '77'\n", None),
+    "nested-string": ("other", "k8s_controller_manager_flags: >-\n  --v=2\n",
+                      f"  {FLAG}=77\n", None),
+    "nested-key": ("other", "values:\n  controllerManager:\n",
+                   "    terminatedPodGCThreshold: 77\n", None),
+    "nested-document": ("other", "patches:\n- |-\n  cluster:\n    controllerManager:\n",
+                        f"      extraArgs: {{{NAME}: 77}}\n", None),
+    "k3s-options": ("other", "extra_server_args: --tls-san a --kube-controller-manager-arg v=2\n",
+                    f"  --kube-controller-manager-arg {NAME}=77\n", None),
+    "unit-variable": ("systemd-unit", "[Service]\nExecStart=-/bin/kube-controller-manager $A\n"
+                      "Environment=A=--v=2\n", f'Environment=B=1 "A=--v=2 {FLAG}=77"\n', 12500),
     "systemd": ("systemd-unit", "[Service]\nExecStart=/bin/kube-controller-manager \\\n"
                 f"# {FLAG}=1\n  --v=2 \\\n", f"  {FLAG}=77\n", 12500),
     "microk8s": ("microk8s-args", "--use-service-account-credentials\n", f"{FLAG}=77\n", 12500),
@@ -79,20 +122,38 @@ def test_a_set_value_is_found_with_its_line(audit, name, start, newline):
         "effective": 77, "status": "PASS", "reason": "the threshold is 77", "remedy": None}
 
 
-@pytest.mark.parametrize("name", FORMS)
+@pytest.mark.parametrize("name", [name for name in FORMS if FORMS[name][3]])
 def test_an_unset_value_is_the_forms_default(audit, name):
     form, _, _, default = FORMS[name]
     finding = audit.finding(write_form(audit, name, setting=False), status=int(default == 12500))
     assert (finding["form"], finding["configured"], finding["effective"]) == (form, None, default)
 
 
+@pytest.mark.parametrize("name", [name for name in FORMS if not FORMS[name][3]])
+def test_a_silent_fragment_has_no_verdict(audit, name):
+    audit(write_form(audit, name, setting=False)).assert_fatal("no verdict")
+
+
+@pytest.mark.parametrize("name", FORMS)
+@pytest.mark.parametrize("setting", [False, True])
+def test_a_file_in_a_folder_has_the_same_findings(audit, name, setting):
+    file = write_form(audit, name, setting=setting)
+    alone = json.loads(audit(file, "-o", "json").stdout or '{"findings": []}')["findings"]
+    walked = json.loads(audit(".", "-o", "json").stdout)
+    assert (walked["findings"], walked["skipped"]) == (alone, 1 - len(alone))
+
+
 @pytest.mark.parametrize("name", [
-    "kubeadm-v1beta3", "kubeadm-v1beta4", "k3s", "rke2", "talos", "talos-document", "kops",
-    "kubespray", "microk8s"])
+    "kubeadm-v1beta2", "kubeadm-v1beta3", "kubeadm-v1beta4", "k3s", "rke2", "talos",
+    "talos-document", "kops", "kubespray", "microk8s", "k0s", "kind", "rke1", "k3s-unit",
+    "cluster-api-v1beta1", "cluster-api-v1beta2"])
 def test_a_pasted_remedy_passes(audit, name):
-    remedy = audit.finding(write_form(audit, name, setting=True), "--max=50", status=1)["remedy"]
-    is_stanza = name.startswith(("kubeadm", "kops"))
-    head = "".join(FORMS[name][1].splitlines(True)[:2]) if is_stanza else ""
+    remedy = audit.finding(write_form(audit, name, setting=name != "kind"), "--max=50",
+                           status=1)["remedy"]
+    kept = 3 if name == "k3s-unit" else 2 if FORMS[name][1].startswith("apiVersion") else 0
+    head = "".join(FORMS[name][1].splitlines(True)[:kept * (name != "talos-document")])
+    if name.startswith("cluster-api"):
+        remedy += "\n  version: v1.34.0"
     assert audit.finding(audit.write(head + remedy), status=0)["configured"] == 50
 
 
@@ -118,7 +179,7 @@ def test_the_table_gives_file_line_value_reason_and_a_quoted_remedy(audit):
 
 
 @pytest.mark.parametrize("name", [name for name, (form, *_) in FORMS.items()
-                                  if form != "static-pod" or name == "script"])
+                                  if form != "static-pod" or name in ("script", "pod-patch")])
 def test_fix_gives_other_forms_their_remedy_and_changes_nothing(audit, name):
     file = audit.folder / write_form(audit, name, setting=True)
     before = file.read_bytes()

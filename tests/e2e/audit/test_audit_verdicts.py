@@ -2,7 +2,7 @@
 
 import pytest
 
-from auditing import FLAG, POD, pod, verdicts
+from auditing import FLAG, NAME, POD, pod, verdicts
 
 
 @pytest.mark.parametrize("text, value, status", [
@@ -39,10 +39,30 @@ def test_controllers_can_turn_the_collector_off(audit, lists, on):
     (pod() + f"    # - {FLAG}=5\n", None),
     (pod(f"{FLAG}-other=5", "--", f"{FLAG}=5"), None),
     (pod() + f"  - name: kube-controller-manager\n    command: [sidecar, {FLAG}=5]\n", None),
+    (pod("--leader-elect", "--allocate-node-cidrs", f"{FLAG}=5"), 5),
+    (pod("--cluster-name", "--kubeconfig", f"{FLAG}=5"), 5),
+    (pod(FLAG, "!!str 5"), 5),
     (pod(f"{FLAG}=$(N)") + "    env: [{name: N, value: '5'}]\n", 5),
-], ids=["last-wins", "underscores", "quoted", "comment", "not-the-flag", "sidecar", "variable"])
+], ids=["last-wins", "underscores", "quoted", "comment", "not-the-flag", "sidecar", "switches",
+        "flag-as-value", "tagged", "variable"])
 def test_only_the_managers_own_flag_counts(audit, text, value):
     assert audit.finding(audit.write(text), status=int(value != 5))["configured"] == value
+
+
+def test_a_flag_outside_the_command_line_is_named(audit):
+    file = audit.write(f"[Service]\nExecStart=kube-controller-manager --v=2\n  {FLAG}=5\n")
+    report = audit(file, "-o", "json").json(1)
+    assert report["findings"][0]["reason"].startswith("the flag on line 3 is not on this command")
+    assert report["notes"][0].startswith(f"{file}:3: ")
+
+
+@pytest.mark.parametrize("text, status", [
+    (f"cluster: {{controllerManager: {{extraArgs: {{{NAME}: 5, controllers: -route}}}}}}", 0),
+    (f"cluster: {{controllerManager: {{extraArgs: {{{NAME}: 5, controllers: -podgc}}}}}}", 1),
+    (f"kube-controller-manager-arg: [{NAME}=5, controllers-=-route]", 0),
+    (f"kube-controller-manager-arg: [{NAME}=5, controllers-=-podgc]", 1)])
+def test_talos_and_k3s_add_controllers_to_their_own(audit, text, status):
+    assert audit.finding(audit.write(text), status=status)["configured"] == 5
 
 
 def test_every_launch_in_a_script_is_judged(audit):

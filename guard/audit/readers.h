@@ -1,0 +1,55 @@
+// The reader of each syntax, and what they share.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+
+#include "base/text.h"
+#include "guard/audit/subject.h"
+
+namespace guard::audit {
+
+inline constexpr std::size_t kMaxInputBytes = std::size_t{4} << 20;
+
+struct File {
+  std::string name;
+  std::string text;
+};
+
+// Every controller manager in one file, or in a unit and its drop-ins; kNotFound if there is none.
+// A line that holds the setting and was not understood gives a subject with an obstacle.
+absl::StatusOr<Subjects> Recognise(std::vector<File> files, bool of_this_host = false);
+
+struct Masked {
+  std::string text;       // With the same lines, and the character SUB for each placeholder.
+  int first_line = 0;     // Of the first placeholder; zero if this is no template.
+  int deciding_line = 0;  // The first that could matter and is inside a condition or a loop.
+};
+Masked MaskTemplate(std::string_view text);
+// Whether a template or a shell would put something else in its place.
+inline bool IsUnknown(std::string_view text) { return Holds(text, R"(\x1a|\{[{%]|\$\{|^-*[$`])"); }
+
+// What the controller manager's flag of this name sets, if that matters.
+std::optional<Setting> KnownFlag(std::string_view name);
+void ReadFlags(std::span<const Word> flags, Subject& subject);
+// One flag as k3s takes it: the dashes are optional, and it never takes the next word.
+void ReadBareFlag(Word flag, Subject& subject);
+void ReadRancherOptions(std::span<const Word> options, Subject& subject);
+// The controller managers, and the k3s or RKE2 servers, that `command` or its script starts.
+Subjects ReadLaunches(const Command& command, const Subject& model);
+
+// Environment files are read only for a unit of this host; elsewhere they hide every variable.
+Subjects ReadUnit(const std::vector<File>& files, bool of_this_host);
+
+// False only for text in which no reader would find anything. It is far cheaper than parsing.
+bool MayBeRelated(std::string_view text);
+absl::StatusOr<Subjects> ReadYaml(const File& file);
+// Not a sidecar that has the same flag.
+Subjects ReadPod(const base::Yaml& pod, const std::string& source);
+// `key` names the controller manager, its flags, or one setting.
+void ReadSection(const base::Yaml& key, const base::Yaml& value, Subject& subject, int depth = 0);
+// Kubernetes' readers refuse a number or a boolean where they expect a string.
+void NeedString(const base::Yaml& node, Subject& subject);
+
+}  // namespace guard::audit

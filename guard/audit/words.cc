@@ -1,0 +1,52 @@
+#include "guard/audit/words.h"
+
+#include <algorithm>
+#include <map>
+#include <sstream>
+
+namespace guard::audit {
+
+const RE2& Pattern(std::string_view expression) {
+  static std::map<std::string, const RE2, std::less<>> compiled;
+  if (const auto found = compiled.find(expression); found != compiled.end()) return found->second;
+  return compiled.try_emplace(std::string(expression), expression, RE2::Latin1).first->second;
+}
+
+Command Split(std::string_view text, char separator) {
+  std::istringstream stream{std::string(text)};
+  Command parts;
+  for (Word part{.line = 1}; std::getline(stream, part.text, separator); ++part.line)
+    parts.push_back(part);
+  return parts;
+}
+
+std::vector<Command> SplitScript(const Word& script) {
+  // Blanks and comments, then a word, then what ends a command.
+  const RE2& token = Pattern(
+      R"re((?s)((?:[ \t\r<>]|\\\r?\n|#[^\n]*)*))re"
+      R"re(((?:'[^']*'|"(?:\\.|[^"\\])*"|\\\r?.|\$\([^()]*\)|[^ \t\r\n;&|()<>])*)([\n;&|()]?))re");
+  // A block scalar's text starts below its mark. Any other scalar's lines are not the file's.
+  const bool block = script.node != nullptr && script.node->block;
+  const char line_end = block || script.node == nullptr ? '\n' : '\0';
+  std::vector<Command> commands(1);
+  Word word{"", script.line + (block ? 1 : 0), script.source, nullptr, script.list};
+  re2::StringPiece rest = script.text;
+  for (std::string gap, end; !rest.empty() && RE2::Consume(&rest, token, &gap, &word.text, &end);) {
+    word.line += static_cast<int>(std::ranges::count(gap, line_end));
+    if (!word.text.empty()) {
+      std::string& text = commands.back().emplace_back(word).text;
+      RE2::GlobalReplace(&text, Pattern(R"('([^']*)'|\\\r?\n|\\(.)|")"), R"(\1\2)");
+    }
+    word.line += static_cast<int>(std::ranges::count(word.text + end, line_end));
+    if (!end.empty() && !commands.back().empty()) commands.emplace_back();
+  }
+  return commands;
+}
+
+Command SplitWords(const Word& script, Command words) {
+  for (const Command& each : SplitScript(script))
+    words.insert(words.end(), each.begin(), each.end());
+  return words;
+}
+
+}  // namespace guard::audit

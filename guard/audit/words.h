@@ -1,0 +1,40 @@
+// Matches text, and splits it into lines, commands and words. Nothing is expanded or run.
+#pragma once
+
+#include <re2/re2.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/yaml.h"
+
+namespace guard::audit {
+
+// A regular expression over bytes, compiled at its first use.
+const RE2& Pattern(std::string_view expression);
+inline bool Is(std::string_view text, std::string_view expression) {
+  return RE2::FullMatch(text, Pattern(expression));
+}
+inline bool Holds(std::string_view text, std::string_view expression) {
+  return RE2::PartialMatch(text, Pattern(expression));
+}
+
+struct Word {
+  std::string text;
+  int line = 0;
+  std::string source;                // Empty for the file that is being read.
+  const base::Yaml* node = nullptr;  // The scalar that ends in this text, while its tree lasts.
+  std::string list;  // The key that it was given under, which a later file may replace.
+};
+using Command = std::vector<Word>;
+
+inline Word WordOf(const base::Yaml& scalar) { return {scalar.text, scalar.line, "", &scalar}; }
+
+// Each part has its number, from 1, as its line.
+Command Split(std::string_view text, char separator);
+std::vector<Command> SplitScript(const Word& script);
+// Appends the words of all its commands.
+Command SplitWords(const Word& script, Command words = {});
+
+}  // namespace guard::audit
