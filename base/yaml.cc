@@ -45,8 +45,9 @@ std::vector<std::size_t> JoinSurrogates(std::string& text) {
 
 class TreeBuilder final : public YAML::EventHandler {
  public:
-  TreeBuilder(std::string_view text, std::vector<std::size_t> joined, const Yaml* within)
-      : text_(text), joined_(std::move(joined)), within_(within) {}
+  TreeBuilder(std::string_view text, std::vector<std::size_t> joined, const Yaml* within,
+              std::size_t max_text)
+      : text_(text), joined_(std::move(joined)), within_(within), max_text_(max_text) {}
 
   std::vector<Yaml::Pointer> TakeDocuments() { return std::move(documents_); }
 
@@ -110,10 +111,10 @@ class TreeBuilder final : public YAML::EventHandler {
   void Grow(const YAML::Mark& mark, Weight weight) {
     total_.nodes += weight.nodes;
     total_.text += weight.text;
-    if (total_.nodes > kMaxYamlNodes || total_.text > kMaxYamlText) {
+    if (total_.nodes > kMaxYamlNodes || total_.text > max_text_) {
       throw YAML::ParserException(
           mark, fmt::format("over the limit of {} values or {} MiB, with aliases expanded",
-                            kMaxYamlNodes, kMaxYamlText >> 20));
+                            kMaxYamlNodes, max_text_ >> 20));
     }
   }
 
@@ -185,6 +186,7 @@ class TreeBuilder final : public YAML::EventHandler {
   std::string_view text_;  // As it was before JoinSurrogates.
   std::vector<std::size_t> joined_;
   const Yaml* within_;
+  std::size_t max_text_;
   std::vector<Yaml::Pointer> documents_;
   std::vector<Unfinished> open_;
   std::map<YAML::anchor_t, Anchored> anchors_;
@@ -211,10 +213,11 @@ std::string WithoutLoneReturns(std::string_view text) {
 }
 
 absl::StatusOr<std::vector<Yaml::Pointer>> ParseYaml(const std::string& text,
-                                                     std::string_view source, const Yaml* within) {
+                                                     std::string_view source, const Yaml* within,
+                                                     std::size_t max_text) {
   // yaml-cpp does not take CR for the end of a line, or of a comment.
   std::string prepared = WithoutLoneReturns(WithoutByteOrderMark(text));
-  TreeBuilder builder(WithoutByteOrderMark(text), JoinSurrogates(prepared), within);
+  TreeBuilder builder(WithoutByteOrderMark(text), JoinSurrogates(prepared), within, max_text);
   std::istringstream stream(std::move(prepared));
   try {
     YAML::Parser parser(stream);

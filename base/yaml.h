@@ -46,7 +46,8 @@ struct Yaml {
 // pass that scalar as `within`, and the lines are those of the outer file.
 absl::StatusOr<std::vector<Yaml::Pointer>> ParseYaml(const std::string& text,
                                                      std::string_view source,
-                                                     const Yaml* within = nullptr);
+                                                     const Yaml* within = nullptr,
+                                                     std::size_t max_text = kMaxYamlText);
 
 // `text` with LF for each CR that ends a line alone. No byte moves.
 std::string WithoutLoneReturns(std::string_view text);

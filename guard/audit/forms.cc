@@ -49,7 +49,7 @@ oc patch kubecontrollermanager cluster --type=merge -p '{{"spec":{{"unsupportedC
      "spec.kubeControllerManager.terminatedPodGCThreshold|controllers",
      "# Add this with kops edit cluster, then update the cluster and roll its control plane.\n"
      "spec:\n  kubeControllerManager:\n    terminatedPodGCThreshold: {0}"},
-    {"k0s", "kind=Cluster(Config)? apiVersion=k0s.k0sproject.io/.*",
+    {"k0s", "(?i)kind=Cluster(Config)? apiVersion=k0s.k0sproject.io/.*",
      "spec.controllerManager.extraArgs", "# Add this on each controller, and restart k0s.\nSTANZA"},
     {"talos", "kind=KubeControllerManagerConfig apiVersion=v1alpha1", "extraArgs enabled",
      talos + "apiVersion: v1alpha1\nkind: KubeControllerManagerConfig\nSTANZA", kMap,

@@ -32,7 +32,8 @@ std::vector<Entry> EntriesOf(const AuditReport& report) {
   for (auto& [outcome, message, source, line, remedy] : entries) {
     const RE2& located = Pattern(R"((?s)(.+?):([1-9]\d{0,8}): (.*))");
     if (source.empty()) RE2::FullMatch(std::string(message), located, &source, &line, &message);
-    message = base::Printable(line > 0 || source.empty() ? message : source + ": " + message);
+    if (line == 0 && !source.empty()) message.insert(0, source + ": ");
+    message = base::Printable(message);
   }
   return entries;
 }

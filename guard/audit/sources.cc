@@ -39,7 +39,8 @@ struct FileReader {
   // With its drop-ins, or with what it is a drop-in of. Empty if that was read already.
   absl::StatusOr<Subjects> Read(const std::string& file, bool named) {
     std::string main = file;
-    RE2::FullMatch(file, Pattern(R"((.*\.(?:service|yaml))\.d/[^/]*\.(?:conf|ya?ml))"), &main);
+    const RE2& drop_in = Pattern(R"((.*\.(?:service|yaml))\.d/[^/]*\.(?:conf|ya?ml))");
+    if (!RE2::FullMatch(file, drop_in, &main)) RE2::FullMatch(Absolute(file), drop_in, &main);
     const fs::path path = main;
     if (main.ends_with(".service") && base::MayExist(main)) {
       if (!done.insert(Absolute(main)).second) return Subjects();
@@ -63,7 +64,7 @@ struct FileReader {
     return Subjects{subject};
   }
 
-  // Links are not followed, so a repository cannot lead us out of itself.
+  // Links are skipped: they may lead in a circle, or out of the repository.
   void Walk(const fs::path& folder) {
     const absl::StatusOr<Paths> entries = Entries(folder);
     if (!entries.ok()) return survey.Add(entries.status());
@@ -160,9 +161,11 @@ Survey SurveyFiles(const std::vector<std::string>& operands, Distribution distri
   FileReader reader{distribution};
   Paths folders;
   for (const std::string& operand : operands) {
-    std::error_code ignored;
-    const bool folder = operand != "-" && fs::is_directory(operand, ignored);
-    folder ? folders.push_back(operand) : reader.survey.Add(reader.Read(operand, /*named=*/true));
+    if (std::error_code ignored; operand != "-" && fs::is_directory(operand, ignored)) {
+      folders.emplace_back(operand);
+    } else {
+      reader.survey.Add(reader.Read(operand, /*named=*/true));
+    }
   }
   MergePatches(reader.survey.subjects);
   if (!folders.empty()) reader.survey.skipped = 0;

@@ -7,11 +7,12 @@ namespace {
 using base::Yaml;
 
 struct Finder {
-  std::string source;
+  const std::string& source;
   int embedding = 0;
+  bool in_section = false;
 
   // `depth` is zero for a document of the file itself, and for the items of a list that is one.
-  void Visit(const Yaml& node, int depth, Subjects& found) {
+  void Visit(const Yaml& node, int depth, Subjects& found) const {
     const std::size_t first = found.size();
     const Form* form = node.map() && (depth == 0 || node["kind"].scalar()) ? FormOf(node) : nullptr;
     if (form != nullptr) found.push_back(ReadForm(*form, node));
@@ -25,41 +26,42 @@ struct Finder {
     }
   }
 
-  void VisitParts(const Yaml& node, int depth, Subjects& found) {
+  void VisitParts(const Yaml& node, int depth, Subjects& found) const {
+    const Yaml& disabled = node["disable-controller-manager"];
     for (std::size_t i = 0; i < node.items.size(); ++i) {
       const std::string key = node.map() ? node.keys[i]->text : "items";
       if (key == "metadata" || key == "status") continue;
+      const bool section = !in_section &&
+                           Holds(key, "(?i)controller.?manager|kube(adm)?.?controller([^s]|$)") &&
+                           !Holds(key, "(?i)cloud.?controller|disable");
       const std::size_t first = found.size();
-      Visit(*node.items[i], key == "items" ? depth : depth + 1, found);
-      if (!Holds(key, "(?i)controller.?manager|kube(adm)?.?controller([^s]|$)") ||
-          Holds(key, "(?i)cloud.?controller|disable") ||
-          !std::ranges::all_of(std::span(found).subspan(first), &Subject::silent))
-        continue;
+      // A pod or a known form inside a section is read as that.
+      Finder{source, embedding, in_section || section}.Visit(
+          *node.items[i], key == "items" ? depth : depth + 1, found);
+      if (!section || found.size() > first) continue;
       found.push_back({FormNamed("other"), source, node.keys[i]->line});
-      const Yaml& disabled = node["disable-controller-manager"];
       if (disabled.scalar()) found.back().Add({Setting::kDisabled, WordOf(disabled)});
       ReadSection(*node.keys[i], *node.items[i], found.back());
     }
   }
 
   // An embedded document, or else the options of k3s.
-  void VisitText(const Yaml& text, int depth, Subjects& found) {
+  void VisitText(const Yaml& text, int depth, Subjects& found) const {
     if (depth == 0 || !MayBeRelated(text.text)) return;
     const std::size_t first = found.size();
     // Without aliases, and only twice over, embedding cannot multiply a file's size.
     if (embedding < 2 && Holds(text.text, ":") && !Holds(text.text, R"(&\S+\s)")) {
-      ++embedding;
       const auto documents = base::ParseYaml(text.text, source, &text);
-      for (std::size_t i = 0; documents.ok() && i < documents->size(); ++i)
-        Visit(*documents->at(i), documents->at(i)->scalar() ? 0 : depth, found);
-      --embedding;
+      for (const Yaml::Pointer& each : documents.value_or(std::vector<Yaml::Pointer>())) {
+        if (!each->scalar()) Finder{source, embedding + 1, in_section}.Visit(*each, depth, found);
+      }
     }
     if (found.size() > first || !Holds(text.text, "--kube-controller")) return;
     found.push_back({FormNamed("other"), source, text.line});
     ReadRancherOptions(SplitWords(WordOf(text)), found.back());
   }
 
-  Subject ReadForm(const Form& form, const Yaml& document) {
+  Subject ReadForm(const Form& form, const Yaml& document) const {
     Subject subject{form, source, document.line};
     for (const Word& place : Split(form.places, ' '))
       ReadPlace(Split(place.text, '.'), document, subject);
@@ -69,7 +71,7 @@ struct Finder {
     return subject;
   }
 
-  void ReadPlace(std::span<const Word> path, const Yaml& node, Subject& subject) {
+  void ReadPlace(std::span<const Word> path, const Yaml& node, Subject& subject) const {
     subject.NeedKnown(WordOf(node));
     if (path.empty()) {
       Subjects patches;
@@ -100,7 +102,8 @@ bool MayBeRelated(std::string_view text) {
 }
 
 absl::StatusOr<Subjects> ReadYaml(const File& file) {
-  ASSIGN_OR_RETURN(const auto documents, base::ParseYaml(file.text, file.name));
+  ASSIGN_OR_RETURN(const auto documents,
+                   base::ParseYaml(file.text, file.name, nullptr, kMaxInputBytes));
   Subjects found;
   for (const Yaml::Pointer& document : documents) Finder{file.name}.Visit(*document, 0, found);
   return found;

@@ -11,7 +11,7 @@ Masked MaskTemplate(std::string_view text) {
   const RE2& prints_nothing =
       Pattern(R"(\{#|)" + start + R"(((else|elif|set|ansible_managed)\b|/\*))");
   constexpr auto kDeciding =
-      R"((?i)terminated.?pod|controller|ExecStart|Environment|\b(command|args|value):|^\W*\d+\W*$)";
+      R"((?i)terminated.?pod|controller|ExecStart|Environment|\b(command|args|value):|^[ '"-]*\d+\W*$)";
   if (!Holds(text, start)) return {std::string(text)};
   Masked masked;
   int depth = 0;

@@ -64,7 +64,7 @@ Command Expand(const Command& command, Variables& variables, bool unset_is_empty
     const Word& value = variables[name];
     added += value.text.size();
     if (alone) words = SplitWords(value, std::move(words));
-    if (!alone) words.emplace_back(value).text = before + value.text + after;
+    if (!alone) words.emplace_back(value).text = before.append(value.text).append(after);
   }
   return words;
 }

@@ -23,7 +23,7 @@ REFUSED = {
     "endless-nesting": ("- " * 1_000_000, "limit of 64"),
     "aliases": ("a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n"
                                              for n in range(50)), "1000000 values"),
-    "aliased-text": (f"a: &a {'x' * 100_000}\nb: [{'*a, ' * 1000}]\n", "64 MiB"),
+    "aliased-text": (f"a: &a {'x' * 100_000}\nb: [{'*a, ' * 1000}]\n", "or 4 MiB"),
     "alias-cycle": ("a: &a [*a]\n", "contains itself"),
 }
 

@@ -69,7 +69,7 @@ FORMS = {
     "k0s": ("k0s", "apiVersion: k0s.k0sproject.io/v1beta1\nkind: ClusterConfig\nspec:\n",
             f"  controllerManager: {{extraArgs: {{{NAME}: '77'}}}}\n", 12500),
     "k0sctl": ("k0s", "apiVersion: k0sctl.k0sproject.io/v1beta1\nkind: Cluster\nspec:\n  config:\n"
-               "    apiVersion: k0s.k0sproject.io/v1beta1\n    kind: ClusterConfig\n",
+               "    apiVersion: k0s.k0sproject.io/v1beta1\n    kind: clusterconfig\n",
                f"    spec: {{controllerManager: {{extraArgs: {{{NAME}: '77'}}}}}}\n", 12500),
     "kind": ("kind", "apiVersion: kind.x-k8s.io/v1alpha4\nkind: Cluster\nnodes:\n"
              "- kubeadmConfigPatches:\n  - |\n    kind: ClusterConfiguration\n",
@@ -90,6 +90,9 @@ FORMS = {
                       f"  {FLAG}=77\n", None),
     "nested-key": ("other", "values:\n  controllerManager:\n",
                    "    terminatedPodGCThreshold: 77\n", None),
+    "nested-pod": ("static-pod", "data:\n  kube-controller-manager.yaml: |\n    spec:\n"
+                   "      containers:\n      - command:\n        - kube-controller-manager\n",
+                   f"        - {FLAG}=77\n", 12500),
     "nested-document": ("other", "patches:\n- |-\n  cluster:\n    controllerManager:\n",
                         f"      extraArgs: {{{NAME}: 77}}\n", None),
     "k3s-options": ("other", "extra_server_args: --tls-san a --kube-controller-manager-arg v=2\n",
@@ -224,6 +227,17 @@ def test_k3s_drop_ins_replace_or_append_in_order(audit, key, item, value, source
     for files in [config], [last], [config, last]:
         finding = audit.finding(*files, status=int(value == 12500))
         assert (finding["effective"], finding["source"]) == (value, str(config.parent / source))
+
+
+def test_a_drop_in_named_from_its_own_folder_finds_the_others(audit):
+    audit.write(f"kube-controller-manager-arg: [{NAME}=4]\n", "k3s/config.yaml")
+    audit.folder = audit.write("kube-controller-manager-arg+: [v=2]\n",
+                               "k3s/config.yaml.d/a.yaml").parent
+    assert audit.finding("a.yaml", status=0)["configured"] == 4
+
+
+def test_rke2_does_not_take_the_older_key_of_k3s(audit):
+    audit(audit.write(f"kube-controller-arg: {NAME}=5\n", "rke2/a")).assert_fatal("RKE2 ignores")
 
 
 def test_distribution_settles_what_the_path_does_not(audit):

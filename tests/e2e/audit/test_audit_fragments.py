@@ -105,6 +105,8 @@ def test_a_template_that_could_change_the_answer_must_be_rendered(audit, text):
     (UNIT + f"\\\n{{% if a %}}\n  --cloud-provider=a \\\n{{% endif %}}\n  {FLAG}=5\n", 5),
     (POD + "    image: {{ .Image }}\n" + pod(f"{FLAG}=5").removeprefix(POD), 5),
     ("{# a comment #}\n" + ARGS + f"    {NAME}: '5'\n    bind-address: {{{{ address }}}}\n", 5),
+    ("a: >-\n  {%- if b\n  or c -%}\n  {{ d }}\n  {%- endif -%}\n"
+     "kube_controller_terminated_pod_gc_threshold: 5\n", 5),
     (ARGS + "apiServer:\n{% for a in b %}\n  {{ a }}: c\n{% endfor %}\n", None),
 ])
 def test_a_placeholder_that_cannot_change_the_answer_is_passed_over(audit, text, value):
