@@ -105,7 +105,11 @@ void LeaveTrial(const Flags& flags, Configuration& settings) {
        "=delete");
 }
 
-absl::Status CheckTogether(const Configuration& settings, const Origins& origins) {
+absl::Status CheckTogether(Command command, const Configuration& settings, const Origins& origins) {
+  if (settings.audit.pipeline_format && command != kAudit)
+    return base::Invalid("{}: sarif and junit are only for audit", origins.at("output"));
+  // `fleet` has no use for the low watermark.
+  if (command == kFleet && !origins.contains("low-threshold")) return absl::OkStatus();
   const Policy& policy = settings.policy;
   if (policy.low_percent >= policy.high_percent) {
     const bool low_given = origins.contains("low-threshold");
@@ -158,11 +162,7 @@ absl::StatusOr<Configuration> LoadSettings(Command command, const Flags& flags) 
   for (const Option& option : Options()) {
     if (command == kRun && option.key) settings.values[option.name] = option.binding.get(settings);
   }
-  if (settings.audit.pipeline_format && command != kAudit)
-    return base::Invalid("{}: sarif and junit are only for audit", origins.at("output"));
-  // `fleet` has no use for the low watermark.
-  if (command == kFleet && !origins.contains("low-threshold")) return settings;
-  RETURN_IF_ERROR(CheckTogether(settings, origins));
+  RETURN_IF_ERROR(CheckTogether(command, settings, origins));
   return settings;
 }
 
