@@ -22,8 +22,8 @@ void Note(Pod& pod, ContainerState state) {
 
 // A record's strings are still in the reply, which is far larger than the cache.
 constexpr std::size_t kLookAhead = 12;
-void Prefetch(const cri::Container& container) {
-  for (const std::string_view text : {container.sandbox_id, container.pod_uid, container.name}) {
+void Prefetch(std::initializer_list<std::string_view> texts) {
+  for (const std::string_view text : texts) {
     __builtin_prefetch(text.data());
     __builtin_prefetch(text.data() + text.size());
   }
@@ -46,11 +46,8 @@ class Indexer {
   }
 
   PodIndex Run() {
-    for (const cri::Sandbox& sandbox : sandboxes_) Add(sandbox);
-    for (std::size_t i = 0; i < containers_.size(); ++i) {
-      if (i + kLookAhead < containers_.size()) Prefetch(containers_[i + kLookAhead]);
-      Add(containers_[i]);
-    }
+    AddAll(sandboxes_);
+    AddAll(containers_);
     // An unlabelled sandbox is never touched, but the kubelet counts it as its pod's.
     for (const cri::Sandbox& sandbox : sandboxes_) {
       if (sandbox.labelled) continue;
@@ -67,6 +64,29 @@ class Indexer {
   }
 
  private:
+  // In two stages: an item's strings, and once those are here, its places in the hash tables.
+  template <typename Item>
+  void AddAll(std::span<const Item> items) {
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      if (i + kLookAhead < items.size())
+        LookAhead(items[i + kLookAhead], items[i + kLookAhead / 2]);
+      Add(items[i]);
+    }
+  }
+
+  void LookAhead(const cri::Sandbox& far, const cri::Sandbox& near) const {
+    Prefetch({far.id, far.pod_uid, far.pod_namespace});
+    sandbox_ids_.prefetch(near.id);
+    pods_.prefetch(near.pod_uid);
+    namespaces_.prefetch(near.pod_namespace);
+    api_pods_.prefetch(near.pod_uid);
+  }
+
+  void LookAhead(const cri::Container& far, const cri::Container& near) const {
+    Prefetch({far.sandbox_id, far.pod_uid, far.name});
+    sandbox_ids_.prefetch(near.sandbox_id);
+  }
+
   [[nodiscard]] bool SandboxesLost(Index pod) const {
     return index_.of_pod.sandboxes[pod].empty() &&
            std::ranges::all_of(index_.of_pod.containers[pod],
@@ -100,6 +120,7 @@ class Indexer {
       if (const auto api = api_pods_.find(item.pod_uid); api != api_pods_.end()) {
         pod.api = &api->second;
         pod.keep = pod.api->keep;
+        if (pod.api->finished() && pod.api->finished_at) pod.ended_at = pod.api->age_start();
       }
     }
     return entry->second;

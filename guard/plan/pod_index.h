@@ -43,6 +43,7 @@ struct Pod {
   Sizes bytes;
   base::Time created_at = base::Time::max();  // Of its oldest item.
   base::Time last_created_at;                 // Of its newest.
+  std::optional<base::Time> ended_at;         // Where the API has a finish time: its age_start().
   Index pod_namespace = kNone;
   bool ready = false;          // A sandbox is ready.
   bool running = false;        // A container runs.

@@ -30,13 +30,14 @@ bool Sparing::Spares(ListKind list, Index pod, bool assumed) const {
 }
 
 bool Sparing::Young(Index pod, bool assumed) const {
+  const base::Duration longer = std::max(policy_.keep_failed, policy_.keep_succeeded);
+  if (longer == base::Duration()) return false;
   const ApiPod* api = index_.pods[pod].api;
   const auto within = [&](base::Time since, base::Duration grace) {
     return grace > base::Duration() && observation_.machine.now - since < grace;
   };
   if (api != nullptr) return within(api->age_start(), GraceOf(*api, policy_));
-  return assumed && within(index_.pods[pod].last_created_at,
-                           std::max(policy_.keep_failed, policy_.keep_succeeded));
+  return assumed && within(index_.pods[pod].last_created_at, longer);
 }
 
 }  // namespace guard

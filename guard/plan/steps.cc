@@ -57,9 +57,7 @@ class Planner {
   }
 
   [[nodiscard]] base::Time AgeStart(Step step) const {
-    const ApiPod* api = PodOf(step).api;
-    if (api != nullptr && api->finished() && api->finished_at) return api->age_start();
-    return CreatedAt(step);
+    return PodOf(step).ended_at.value_or(CreatedAt(step));
   }
 
   [[nodiscard]] base::Time CreatedAt(Step step) const {

@@ -89,6 +89,7 @@ class Classifier {
 
   Verdicts Run() {
     for (Index pod = 0; pod < index_.pods.size(); ++pod) {
+      LookAhead(pod + 8);
       verdicts_.ended_for_kubelet[pod] = EndedForKubelet(index_.pods[pod]);
       const Reason pod_verdict = PodVerdict(pod);
       JudgeContainers(pod, pod_verdict);
@@ -99,6 +100,16 @@ class Classifier {
   }
 
  private:
+  // Pods come in the sandboxes' order, so their other records are all over the memory.
+  void LookAhead(Index pod) const {
+    if (pod >= index_.pods.size()) return;
+    if (const ApiPod* api = index_.pods[pod].api; api != nullptr) {
+      __builtin_prefetch(&api->phase);
+      __builtin_prefetch(&api->phase_written_by_other_at);
+    }
+    for (const Index i : index_.of_pod.containers[pod]) __builtin_prefetch(&containers_[i].state);
+  }
+
   [[nodiscard]] bool Trusted(const Pod& pod) const {
     return verdicts_.api_untrusted_reason.empty() && pod.from_api;
   }

@@ -118,6 +118,43 @@ std::string_view ShortId(std::string_view id, const Listing& listing) {
   return listing.no_trunc ? id : id.substr(0, kAsInCrictl);
 }
 
+// Formats a value only if it differs from the last. Neighbouring rows mostly have the same.
+template <typename Value, typename Format>
+auto Remembering(Format format) {
+  return [format, last = std::optional<Value>(), text = std::string()](Value value) mutable {
+    if (std::exchange(last, value) != value) text = format(value);
+    return std::string_view(text);
+  };
+}
+
+// Calls `add(row, age, state, size)` for each row.
+template <typename Item, typename Add>
+void ForEachRow(const std::vector<Row<Item>>& rows, base::Time now, const Add& add) {
+  constexpr std::size_t kLookAhead = 8;
+  using Second = std::chrono::sys_seconds;
+  auto age = Remembering<Second>([&](Second then) { return base::HumanAge(then, now); });
+  auto state = Remembering<decltype(Item::state)>([](auto each) { return Title(Name(each)); });
+  auto size = Remembering<std::uint32_t>(base::HumanSize);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    // The rows are sorted by age, and their records and strings are not.
+    if (i + 2 * kLookAhead < rows.size()) {
+      __builtin_prefetch(&rows[i + 2 * kLookAhead].item->id);
+      __builtin_prefetch(&rows[i + 2 * kLookAhead].item->pod_name);
+      __builtin_prefetch(&rows[i + 2 * kLookAhead].item->bytes);
+      const Item& soon = *rows[i + kLookAhead].item;
+      for (const std::string_view text : {soon.id, soon.pod_name, soon.pod_namespace})
+        __builtin_prefetch(text.data());
+      if constexpr (std::is_same_v<Item, cri::Container>) {
+        for (const std::string_view text : {soon.sandbox_id, soon.name, soon.image})
+          __builtin_prefetch(text.data());
+      }
+    }
+    const Item& item = *rows[i].item;
+    add(rows[i], age(std::chrono::floor<std::chrono::seconds>(item.created_at)), state(item.state),
+        size(item.bytes));
+  }
+}
+
 std::string_view ShortImage(std::string_view image, const Listing& listing) {
   constexpr std::string_view kDigest = "sha256:";
   if (listing.no_trunc) return image;
@@ -148,17 +185,18 @@ void PrintContainers(const Observation& observation, const Plan& plan, const Set
   const Listing& listing = settings.listing;
   const auto rows = Rows(list.items, plan.forecast(), ListKind::kContainers, listing);
   if (PrintForPrograms(rows, ListKind::kContainers, list.complete, settings)) return;
-  Table table{"CONTAINER", "IMAGE", "CREATED",   "STATE", "NAME",    "ATTEMPT",
-              "POD ID",    "POD",   "NAMESPACE", "SIZE",  "VERDICT", "REASON"};
-  for (const auto& row : rows) {
-    const cri::Container& item = *row.item;
-    table.Add({ShortId(item.id, listing), ShortImage(item.image, listing),
-               base::HumanAge(item.created_at, observation.machine.now), Title(Name(item.state)),
-               item.name, std::to_string(item.attempt), ShortId(item.sandbox_id, listing),
-               item.pod_name, item.pod_namespace, base::HumanSize(item.bytes), row.verdict(),
-               row.why()});
-  }
-  table.Print();
+  PrintLongTable(
+      {"CONTAINER", "IMAGE", "CREATED", "STATE", "NAME", "ATTEMPT", "POD ID", "POD", "NAMESPACE",
+       "SIZE", "VERDICT", "REASON"},
+      [&](const TakeRow& take) {
+        ForEachRow(
+            rows, observation.machine.now, [&](const auto& row, auto age, auto state, auto size) {
+              const cri::Container& item = *row.item;
+              take({ShortId(item.id, listing), ShortImage(item.image, listing), age, state,
+                    item.name, std::to_string(item.attempt), ShortId(item.sandbox_id, listing),
+                    item.pod_name, item.pod_namespace, size, row.verdict(), row.why()});
+            });
+      });
 }
 
 void PrintSandboxes(const Observation& observation, const Plan& plan, const Settings& settings) {
@@ -166,17 +204,19 @@ void PrintSandboxes(const Observation& observation, const Plan& plan, const Sett
   const Listing& listing = settings.listing;
   const auto rows = Rows(list.items, plan.forecast(), ListKind::kSandboxes, listing);
   if (PrintForPrograms(rows, ListKind::kSandboxes, list.complete, settings)) return;
-  Table table{"POD ID",  "CREATED", "STATE", "NAME",    "NAMESPACE",
-              "ATTEMPT", "RUNTIME", "SIZE",  "VERDICT", "REASON"};
-  for (const auto& row : rows) {
-    const cri::Sandbox& item = *row.item;
-    table.Add({ShortId(item.id, listing), base::HumanAge(item.created_at, observation.machine.now),
-               Title(Name(item.state)), item.pod_name, item.pod_namespace,
-               std::to_string(item.attempt),
-               item.runtime_handler.empty() ? "(default)" : item.runtime_handler,
-               base::HumanSize(item.bytes), row.verdict(), row.why()});
-  }
-  table.Print();
+  PrintLongTable({"POD ID", "CREATED", "STATE", "NAME", "NAMESPACE", "ATTEMPT", "RUNTIME", "SIZE",
+                  "VERDICT", "REASON"},
+                 [&](const TakeRow& take) {
+                   ForEachRow(
+                       rows, observation.machine.now,
+                       [&](const auto& row, auto age, auto state, auto size) {
+                         const cri::Sandbox& item = *row.item;
+                         take({ShortId(item.id, listing), age, state, item.pod_name,
+                               item.pod_namespace, std::to_string(item.attempt),
+                               item.runtime_handler.empty() ? "(default)" : item.runtime_handler,
+                               size, row.verdict(), row.why()});
+                       });
+                 });
 }
 
 }  // namespace guard::report

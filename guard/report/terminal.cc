@@ -59,38 +59,57 @@ std::string Suggest(std::string_view command, const Settings& settings) {
 
 std::string_view NameOrNone(std::string_view name) { return name.empty() ? "(none)" : name; }
 
-Table::Table(std::span<const std::string_view> headings) : widths_(headings.size()) {
+void Columns::Fit(Cells cells) {
+  // One enormous name must not pad every other row to its length.
+  constexpr std::size_t kWidest = 256;
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    const std::size_t length = base::PrintableLength(cells[i]);
+    widths_[i] = std::max(widths_[i], std::clamp<std::size_t>(length, 1, kWidest));
+  }
+}
+
+void Columns::Append(std::string& out, Cells cells) const {
+  constexpr std::size_t kGap = 3;
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    const std::size_t end = out.size() + widths_[i];
+    base::AppendPrintable(out, cells[i].empty() ? "-" : cells[i]);
+    if (i + 1 < cells.size()) out.resize(std::max(end, out.size()) + kGap, ' ');
+  }
+}
+
+void PrintLongTable(std::initializer_list<std::string_view> headings,
+                    const std::function<void(const TakeRow&)>& rows) {
+  constexpr std::size_t kBlock = 1 << 16;
+  Columns columns(headings.size());
+  columns.Fit(headings);
+  rows([&](auto cells) { columns.Fit(cells); });
+  std::string text;
+  columns.Append(text, headings);
+  text = Paint(Style::kBold, text) + '\n';
+  rows([&](auto cells) {
+    columns.Append(text, cells);
+    text += '\n';
+    if (text.size() < kBlock) return;
+    Write(text);
+    text.clear();
+  });
+  Write(text);
+}
+
+Table::Table(std::span<const std::string_view> headings) : columns_(headings.size()) {
   Add(headings);
 }
 
 void Table::Add(std::span<const std::string_view> cells) {
-  // One enormous name must not pad every other row to its length.
-  constexpr std::size_t kWidest = 256;
-  auto width = widths_.begin();
-  for (const std::string_view cell : cells) {
-    const std::size_t start = cells_.size();
-    base::AppendPrintable(cells_, cell.empty() ? "-" : cell);
-    *width = std::max(*width, std::min(cells_.size() - start, kWidest));
-    ++width;
-    cells_.push_back('\n');
-  }
+  columns_.Fit(cells);
+  rows_.emplace_back(cells.begin(), cells.end());
 }
 
 void Table::Print(std::string_view indent) const {
-  constexpr std::size_t kGap = 3;
-  std::string line;
-  for (std::string_view rest = cells_; !rest.empty();) {
-    const bool heading = rest.size() == cells_.size();
-    line = indent;
-    for (std::size_t column = 0; column < widths_.size(); ++column) {
-      const std::size_t length = rest.find('\n');
-      line += rest.substr(0, length);
-      rest.remove_prefix(length + 1);
-      if (column + 1 == widths_.size()) break;
-      line.append(widths_[column] - std::min(length, widths_[column]) + kGap, ' ');
-    }
-    if (heading) line = Paint(Style::kBold, line);
-    Write(line += '\n');
+  for (const std::vector<std::string>& row : rows_) {
+    std::string line(indent);
+    columns_.Append(line, std::vector<std::string_view>(row.begin(), row.end()));
+    Write((&row == rows_.data() ? Paint(Style::kBold, line) : line) + '\n');
   }
 }
 

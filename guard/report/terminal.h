@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
 #include <span>
 #include <string>
@@ -36,6 +37,25 @@ std::string Suggest(std::string_view command, const Settings& settings);
 std::string_view NameOrNone(std::string_view name);
 
 // Left-aligned columns. Every cell is made printable.
+class Columns {
+ public:
+  using Cells = std::span<const std::string_view>;
+
+  explicit Columns(std::size_t count) : widths_(count) {}
+  void Fit(Cells cells);
+  // Adds a line to `out`, without its end.
+  void Append(std::string& out, Cells cells) const;
+
+ private:
+  std::vector<std::size_t> widths_;
+};
+
+// For thousands of rows. None is stored: `rows` is called twice, and passes each row's cells to its
+// argument.
+using TakeRow = std::function<void(std::initializer_list<std::string_view>)>;
+void PrintLongTable(std::initializer_list<std::string_view> headings,
+                    const std::function<void(const TakeRow&)>& rows);
+
 class Table {
  public:
   explicit Table(std::span<const std::string_view> headings);
@@ -45,8 +65,8 @@ class Table {
   void Print(std::string_view indent = "") const;
 
  private:
-  std::vector<std::size_t> widths_;
-  std::string cells_;  // Each ends in a newline, which no printable cell holds.
+  Columns columns_;
+  std::vector<std::vector<std::string>> rows_;
 };
 
 // One line on stderr that is rewritten in place. Silent unless stderr is a terminal.

@@ -38,6 +38,20 @@ std::string YamlError(const std::string& text) {
   return base::Message(base::ParseYaml(text, "f").status());
 }
 
+TEST(Names, EveryOddByteIsFoundInEveryPlace) {
+  for (int byte = 0; byte < 256; ++byte) {
+    for (std::size_t length = 1; length < 20; ++length) {
+      for (std::size_t place = 0; place < length; ++place) {
+        std::string text(length, length % 2 == 0 ? ' ' : '~');
+        text[place] = static_cast<char>(byte);
+        const std::size_t expected = length + (byte < ' ' || byte > '~' ? 3 : 0);
+        ASSERT_EQ(base::Printable(text).size(), expected);
+        ASSERT_EQ(base::PrintableLength(text), expected);
+      }
+    }
+  }
+}
+
 TEST(Yaml, ReadsTheSameWithAByteOrderMarkAndCrlf) {
   const auto documents = base::ParseYaml("\xef\xbb\xbfkey: 1\r\n# note\r\nlast: 'x' # y\r\n", "f");
   ASSERT_TRUE(documents.ok());

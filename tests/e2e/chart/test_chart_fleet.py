@@ -47,7 +47,7 @@ def placement(release):
                   for pod in guards(release))
 
 
-def move(release, pool, **labels):
+def move(release, pool, /, **labels):
     """Labels the lab's node, and returns the token of that pool's guard once it runs alone."""
     release.cluster.api("PATCH", f"/api/v1/nodes/{NODE_NAME}", {"metadata": {"labels": labels}})
     wait_for(f"a guard of {pool}", lambda: placement(release) == [(NODE_NAME, pool)])

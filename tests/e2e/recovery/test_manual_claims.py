@@ -13,19 +13,16 @@ def echo(cluster):
     return cluster.run("kubectl", "-n", "shop", "exec", "web", "--", "echo", "hi")
 
 
-@pytest.mark.parametrize("dead", [True, False], ids=["dead pods", "running pods"])
-def test_exec_works_on_a_blind_node_unless_what_runs_overflows(cluster, tenants, limit, dead):
-    with cluster.stopped("kubelet"):
-        fat = (flood.stopped_pod if dead else flood.running_pod)(
-            cluster.cri, Pod("fat", annotations=padding(limit)))
-
-    if dead:
-        wait_for("an answer", lambda: echo(cluster).stdout == "hi\n")
-    else:
-        wait_for("the refusal", lambda: "larger than max" in echo(cluster).stderr)
-    assert tenants.blind()
-    fat.stop()
-    cluster.cri.act("RemovePodSandbox", fat.id)
+def test_exec_works_on_a_blind_node_unless_what_runs_overflows(cluster, tenants, limit):
+    fat = flood.Sandbox(cluster.cri, Pod("fat", annotations=padding(limit)))
+    try:
+        assert tenants.blind() and "larger than max" in echo(cluster).stderr
+        fat.stop()
+        assert tenants.blind() and echo(cluster).stdout == "hi\n"
+        cluster.restart("kubelet")
+        wait_for("the new kubelet's refusal", lambda: "does not exist" in echo(cluster).stderr, 30)
+    finally:
+        cluster.cri.act("RemovePodSandbox", fat.id)
 
 
 @pytest.mark.full
