@@ -107,6 +107,11 @@ add_folder(guard-host guard/host guard-report guard-kube cri-client ZLIB::ZLIB)
 add_folder(guard-daemon guard/daemon guard-host guard-report)
 add_folder(guard-cli guard/cli guard-daemon guard-audit guard-fleet CLI11::CLI11)
 
+# The whole program is soon in memory, and little time is spent in these.
+foreach(target guard-audit guard-host guard-daemon guard-cli)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Os>)
+endforeach()
+
 add_executable(cri-guard guard/cli/main.cc)
 target_link_libraries(cri-guard PRIVATE guard-cli)
 

@@ -152,7 +152,10 @@ absl::StatusOr<Configuration> LoadSettings(Command command, const Flags& flags) 
       settings.repeated_flags += fmt::format(" --{}={}", name, base::ShellWord(value));
     }
   }
-  settings.policy.protected_by_default = !origins.contains("protected-namespace");
+  // The chart's file, and what check-config prints, spell the default out.
+  settings.policy.protected_by_default =
+      !flags.contains("protected-namespace") &&
+      settings.policy.protected_namespaces == Policy().protected_namespaces;
   if (command == kPrune && flags.contains("namespace")) {
     // A script's unset variable must not widen the run to the whole node.
     if (settings.listing.pod_namespace.empty())

@@ -134,6 +134,7 @@ State BeginCycle(State state, base::Moment now) {
   state.cycle = {.removed_at = now};
   carryover.pressed = carryover.critical = {};
   carryover.made_room = false;
+  carryover.largest_holders.reset();
   carryover.evicted.clear();
   if (now >= state.deletions_until) carryover.deletable.clear();
   for (auto& [id, retry] : carryover.retries) retry.waiting = retry.backoff.until > now;
@@ -149,6 +150,7 @@ State Advance(State state, const Observed& observed, const Plan& plan, const Out
   state.exits = observed.observation.exits;
   state.carryover.pressed = plan.pressed;
   state.carryover.critical = plan.critical;
+  state.carryover.largest_holders = plan.largest_holders;
   state.carryover.made_room = state.carryover.made_room || outcome.made_room;
   LearnFromApi(state, observed, plan);
   FollowBlindness(state, observed, plan, outcome);

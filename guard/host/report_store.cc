@@ -49,6 +49,19 @@ absl::StatusOr<report::Document> LoadReport(const path& file) {
   return report;
 }
 
+// A rescue that changed nothing has destroyed no evidence, so its retries push out no other.
+path NextFile(const path& folder, bool rescue) {
+  const std::vector<path> files = ReportPaths(folder, rescue);
+  for (const path& file : files) {
+    absl::StatusOr<report::Document> report = LoadReport(file);
+    if (report.ok() && !(*report)["endedAt"].is_null() && (*report)["removedItems"] == 0 &&
+        (*report)["kubeletRestarts"] == 0) {
+      return file;
+    }
+  }
+  return std::ranges::min(files, {}, WrittenAt);
+}
+
 }  // namespace
 
 void ReportFile::Save(const report::RescueReport& report) {
@@ -60,8 +73,7 @@ void ReportFile::Save(const report::RescueReport& report) {
         before.valid() ? std::optional(std::exchange(before, {}).get()) : std::nullopt;
     std::error_code ignored;
     std::filesystem::create_directories(folder, ignored);
-    const path file =
-        earlier ? earlier->path : std::ranges::min(ReportPaths(folder, rescue), {}, WrittenAt);
+    const path file = earlier ? earlier->path : NextFile(folder, rescue);
     const absl::Status status = base::ReplaceFile(file, text, 0600);
     if (!status.ok() && (!earlier || earlier->written)) {
       base::Log(base::Severity::kWarning, "cannot save the report, and going on without it: " +

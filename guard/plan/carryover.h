@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/backoff.h"
 #include "guard/plan/pressure.h"
@@ -45,6 +46,9 @@ struct Carryover {
   PerList<bool> pressed;
   // Lists from which spared items have had to go, and that are still `high`.
   PerList<bool> critical;
+  // The protected namespaces that were the largest holders when the cycle began. Another must not
+  // lose its protection just because those have been pruned.
+  std::optional<PerList<std::vector<std::string>>> largest_holders;
   // A round of this cycle has ended early, because the lists fitted again.
   bool made_room = false;
   TextMap<std::string, Retry> retries;  // By id.

@@ -35,19 +35,25 @@ void InFairOrder(std::vector<Candidate> candidates, const Weight& weight, const 
   const auto later = [](const Turn& a, const Turn& b) {
     return std::tie(a.weight, b.since, b.next) < std::tie(b.weight, a.since, a.next);
   };
-  std::priority_queue<Turn, std::vector<Turn>, decltype(later)> turns(later);
-  const auto enqueue = [&](std::size_t i) {
-    turns.push({weight(candidates[i].owner), candidates[i].since, i});
+  const auto turn_of = [&](std::size_t i) {
+    return Turn{weight(candidates[i].owner), candidates[i].since, i};
   };
   std::ranges::sort(candidates);
+  // Each owner's first turn is in a sorted list: a heap of 200,000 would miss the cache at each
+  // step.
+  std::vector<Turn> first;
   for (std::size_t i = 0; i < candidates.size(); ++i) {
-    if (i == 0 || candidates[i].owner != candidates[i - 1].owner) enqueue(i);
+    if (i == 0 || candidates[i].owner != candidates[i - 1].owner) first.push_back(turn_of(i));
   }
-  while (!turns.empty()) {
-    const std::size_t i = turns.top().next;
-    turns.pop();
+  std::ranges::sort(first, later);
+  std::priority_queue<Turn, std::vector<Turn>, decltype(later)> further(later);
+  while (!first.empty() || !further.empty()) {
+    const bool is_first = further.empty() || (!first.empty() && later(further.top(), first.back()));
+    const std::size_t i = is_first ? first.back().next : further.top().next;
+    is_first ? first.pop_back() : further.pop();
     if (!take(candidates[i].item)) return;
-    if (i + 1 < candidates.size() && candidates[i + 1].owner == candidates[i].owner) enqueue(i + 1);
+    if (i + 1 < candidates.size() && candidates[i + 1].owner == candidates[i].owner)
+      further.push(turn_of(i + 1));
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include "guard/plan/eviction.h"
 #include "guard/plan/replies.h"
+#include "guard/plan/sparing.h"
 #include "guard/plan/steps.h"
 
 namespace guard {
@@ -85,6 +86,8 @@ Plan MakePlan(const Observation& observation, const Policy& policy, const Carryo
       if (Removable(plan.verdicts[list][i].reason)) plan.reclaimable[list] += items[i].bytes;
     }
   });
+  plan.largest_holders = carryover.largest_holders ? *carryover.largest_holders
+                                                   : ProtectedLargestHolders(plan.index, policy);
   PlanSteps(observation, policy, carryover, plan);
   plan.stuck = FindStuck(observation, plan.index, plan.verdicts, carryover);
   plan.recovery = PlanRecovery(observation, plan.index, plan.verdicts, policy, carryover);

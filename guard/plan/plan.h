@@ -26,7 +26,8 @@ struct Plan {
   Watermarks marks;
   Level level = Level::kOk;
   PerList<bool> pressed;
-  PerList<bool> critical;  // Spared items of that list go too.
+  PerList<bool> critical;                             // Spared items of that list go too.
+  PerList<std::vector<std::string>> largest_holders;  // As in Carryover.
   PodIndex index;
   Verdicts verdicts;
   std::vector<Step> steps;

@@ -43,6 +43,7 @@ class Indexer {
     index_.pod_of.containers.reserve(containers_.size());
     sandbox_of_container_.reserve(containers_.size());
     index_.name_hashes.reserve(containers_.size());
+    index_.id_hashes.reserve(containers_.size());
   }
 
   PodIndex Run() {
@@ -83,8 +84,10 @@ class Indexer {
   }
 
   void LookAhead(const cri::Container& far, const cri::Container& near) const {
-    Prefetch({far.sandbox_id, far.pod_uid, far.name});
-    sandbox_ids_.prefetch(near.sandbox_id);
+    // A table of fewer stays in the cache, and the prefetch would only hash the id twice.
+    constexpr std::size_t kManySandboxes = 4096;
+    Prefetch({far.id, far.sandbox_id, far.pod_uid, far.name});
+    if (sandboxes_.size() > kManySandboxes) sandbox_ids_.prefetch(near.sandbox_id);
   }
 
   [[nodiscard]] bool SandboxesLost(Index pod) const {
@@ -156,7 +159,8 @@ class Indexer {
     const auto found = sandbox_ids_.find(container.sandbox_id);
     const Index sandbox = found == sandbox_ids_.end() ? kNone : found->second;
     sandbox_of_container_.push_back(sandbox);
-    index_.name_hashes.push_back(TextHash()(container.name));
+    index_.name_hashes.push_back(static_cast<std::uint32_t>(TextHash()(container.name)));
+    index_.id_hashes.push_back(static_cast<std::uint32_t>(TextHash()(container.id)));
     const Index host = sandbox == kNone ? kNone : index_.pod_of.sandboxes[sandbox];
     const bool at_home =
         host != kNone && container.labelled && index_.pods[host].uid == container.pod_uid;

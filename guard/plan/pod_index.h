@@ -69,8 +69,9 @@ struct PodIndex {
   std::vector<Namespace> namespaces;
   std::vector<Pod> pods;
   PerList<std::vector<Index>> pod_of;  // kNone for items without Kubernetes labels.
-  // Hashes of the containers' names, which are cheaper to sort by than names all over the reply.
-  std::vector<std::size_t> name_hashes;
+  // Of each container's name and id. They are cheaper to sort by than texts all over the reply.
+  std::vector<std::uint32_t> name_hashes;
+  std::vector<std::uint32_t> id_hashes;
   PerList<Groups> of_pod;
   Groups containers_of_sandbox;
 };

@@ -23,8 +23,10 @@ class RecoveryPlanner {
       freeable_[list].resize(items.size());
       for (Index i = 0; i < items.size(); ++i) {
         const bool removable = Removable(verdicts[list][i].reason);
-        if (removable && HeldBy(observation, index, carryover, list, i) == nullptr)
+        if (removable && HeldBy(observation, index, carryover, list, i) == nullptr) {
           left_.Remove(list, i);
+          if (!policy.Covers(items[i].pod_namespace)) uncovered_.emplace_back(list, i);
+        }
         const Index pod = index.pod_of[list][i];
         // No restart frees an item in the unknown state, or a sandbox that holds one.
         const bool unknown =
@@ -51,6 +53,9 @@ class RecoveryPlanner {
     const bool helps = std::ranges::any_of(kLists, [&](ListKind list) {
       return before[list] > marks_.limit && left_.sizes()[list] < before[list];
     });
+    // A run that is limited to one namespace restarts no kubelet that it would leave blind.
+    for (const auto& [list, item] : uncovered_) left_.Restore(list, item);
+    if (!policy_.only_namespace.empty() && Over() && carryover_.recovery.restarts == 0) return {};
     // True results are worth a restart by themselves: they keep Jobs from running again. But
     // the daemon must not spend its one recovery before enough of a burst has ended.
     const bool worth_it =
@@ -127,6 +132,7 @@ class RecoveryPlanner {
   Replies left_;                         // With everything gone that can go so far.
   std::vector<Sizes> kept_;              // What each pod holds that a recovery could free.
   PerList<std::vector<bool>> freeable_;  // The items that those bytes are of.
+  std::vector<std::pair<ListKind, Index>> uncovered_;  // Removable, but not by this run.
   Recovery recovery_;
 };
 

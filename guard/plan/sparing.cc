@@ -9,35 +9,51 @@ base::Duration GraceOf(const ApiPod& pod, const Policy& policy) {
   return pod.phase == Phase::kFailed ? policy.keep_failed : policy.keep_succeeded;
 }
 
-Sparing::Sparing(const Observation& observation, const PodIndex& index, const Policy& policy)
-    : observation_(observation), index_(index), policy_(policy) {
-  // `--all` and `--namespace` say more about this run than a default does.
-  const bool protects =
-      !policy.protected_by_default || (!policy.all && policy.only_namespace.empty());
+PerList<std::vector<std::string>> ProtectedLargestHolders(const PodIndex& index,
+                                                          const Policy& policy) {
+  PerList<std::vector<std::string>> largest;
   for (const ListKind list : kLists) {
-    protected_[list].resize(index.namespaces.size());
     std::uint64_t most = 0;
     for (const Namespace& each : index.namespaces) most = std::max(most, each.bytes[list]);
-    for (Index i = 0; protects && i < index.namespaces.size(); ++i) {
-      const Namespace& each = index.namespaces[i];
-      protected_[list][i] = each.bytes[list] < most && policy.Protects(each.name);
+    for (const Namespace& each : index.namespaces) {
+      if (each.bytes[list] == most && policy.Protects(each.name))
+        largest[list].emplace_back(each.name);
     }
+  }
+  return largest;
+}
+
+Sparing::Sparing(const Observation& observation, const Plan& plan, const Policy& policy)
+    : observation_(observation), plan_(plan), policy_(policy) {
+  const std::vector<Namespace>& namespaces = plan.index.namespaces;
+  protected_.containers = protected_.sandboxes = std::vector<bool>(namespaces.size());
+  // `--all` and `--namespace` say more about this run than a default does.
+  if (policy.protected_by_default && (policy.all || !policy.only_namespace.empty())) return;
+  for (Index i = 0; i < namespaces.size(); ++i) {
+    if (!policy.Protects(namespaces[i].name)) continue;
+    for (const ListKind list : kLists)
+      protected_[list][i] = std::ranges::count(plan.largest_holders[list], namespaces[i].name) == 0;
+    // A sandbox takes its containers with it, and only its own list's pressure is a reason for
+    // that.
+    if (protected_.containers[i] && !plan.pressed.sandboxes) protected_.sandboxes[i] = true;
   }
 }
 
-bool Sparing::Spares(ListKind list, Index pod, bool assumed) const {
-  return protected_[list][index_.pods[pod].pod_namespace] || Young(pod, assumed);
+bool Sparing::Spares(Step step) const {
+  return protected_[step.list][PodOf(step).pod_namespace] || Young(step);
 }
 
-bool Sparing::Young(Index pod, bool assumed) const {
+bool Sparing::Young(Step step) const {
   const base::Duration longer = std::max(policy_.keep_failed, policy_.keep_succeeded);
   if (longer == base::Duration()) return false;
-  const ApiPod* api = index_.pods[pod].api;
   const auto within = [&](base::Time since, base::Duration grace) {
     return grace > base::Duration() && observation_.machine.now - since < grace;
   };
-  if (api != nullptr) return within(api->age_start(), GraceOf(*api, policy_));
-  return assumed && within(index_.pods[pod].last_created_at, longer);
+  const Pod& pod = PodOf(step);
+  if (pod.api != nullptr) return within(pod.api->age_start(), GraceOf(*pod.api, policy_));
+  // Nobody knows how such a pod ended.
+  return plan_.verdicts[step.list][step.item].reason == Reason::kAssumedFinished &&
+         within(pod.last_created_at, longer);
 }
 
 }  // namespace guard

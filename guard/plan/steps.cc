@@ -19,6 +19,7 @@ class Planner {
         policy_(policy),
         carryover_(carryover),
         plan_(plan),
+        sparing_(observation, plan, policy),
         projected_(observation),
         namespaces_(plan.index.namespaces),
         taken_{std::vector<bool>(containers_.size()), std::vector<bool>(sandboxes_.size())} {}
@@ -45,8 +46,8 @@ class Planner {
   }
 
  private:
-  // Each comes only once those before it are used up.
-  enum class Turn : std::uint8_t { kOrdinary, kSpared };
+  // Which items are chosen from. Spared ones come only once the others are used up.
+  enum class Turn : std::uint8_t { kOrdinary, kCaps, kSpared };
 
   [[nodiscard]] Reason ReasonOf(Step step) const {
     return plan_.verdicts[step.list][step.item].reason;
@@ -81,15 +82,19 @@ class Planner {
   }
 
   void MarkSpared() {
-    const Sparing sparing(observation_, plan_.index, policy_);
-    for (const ListKind list : kLists) {
-      for (Index i = 0; i < taken_[list].size(); ++i) {
+    ForEachList(observation_.runtime, [&](ListKind list, const auto& items) {
+      for (Index i = 0; i < items.size(); ++i) {
         const Reason reason = ReasonOf({list, i});
-        plan_.spared[list][i] =
-            (Removable(reason) || reason == Reason::kUnconfirmed) &&
-            sparing.Spares(list, plan_.index.pod_of[list][i], reason == Reason::kAssumedFinished);
+        if (!Removable(reason) && reason != Reason::kUnconfirmed) continue;
+        plan_.spared[list][i] = sparing_.Spares({list, i});
+        if (!plan_.spared[list][i] && !Covered({list, i})) uncovered_[list] += items[i].bytes;
       }
-    }
+    });
+  }
+
+  [[nodiscard]] bool HasTurn(Step step, Turn turn) const {
+    if (turn == Turn::kCaps) return !sparing_.SparesFromCaps(step);
+    return plan_.spared[step.list][step.item] == (turn == Turn::kSpared);
   }
 
   [[nodiscard]] bool Eligible(Step step, Turn turn) const {
@@ -99,8 +104,7 @@ class Planner {
     const ApiView& api = observation_.api;
     const bool can_wait = api.can_list || (plan_.level != Level::kOver && api.list_problem.empty());
     if (!Removable(reason) && (reason != Reason::kUnconfirmed || !can_wait)) return false;
-    return !taken_[step.list][step.item] &&
-           plan_.spared[step.list][step.item] == (turn == Turn::kSpared) && Covered(step) &&
+    return !taken_[step.list][step.item] && HasTurn(step, turn) && Covered(step) &&
            HeldBy(observation_, plan_.index, carryover_, step.list, step.item) == nullptr;
   }
 
@@ -185,7 +189,8 @@ class Planner {
     for (const ListKind list : {ListKind::kSandboxes, ListKind::kContainers})
       TakeUntilItFits(list, Turn::kOrdinary);
     for (const ListKind list : {ListKind::kSandboxes, ListKind::kContainers}) {
-      if (projected_.sizes()[list] > plan_.marks.limit) plan_.critical[list] = true;
+      if (projected_.sizes()[list] <= plan_.marks.limit + uncovered_[list]) continue;
+      plan_.critical[list] = true;
       TakeUntilItFits(list, Turn::kSpared);
     }
     if (plan_.wants_fresh_list) return false;
@@ -201,9 +206,12 @@ class Planner {
   }
 
   void TakeSpared(ListKind list) {
-    if (projected_.sizes()[list] >= plan_.marks.critical) plan_.critical[list] = true;
-    TakeWhile(list, Turn::kSpared,
-              [&] { return plan_.critical[list] && projected_.sizes()[list] >= plan_.marks.high; });
+    if (projected_.sizes()[list] >= plan_.marks.critical + uncovered_[list])
+      plan_.critical[list] = true;
+    TakeWhile(list, Turn::kSpared, [&] {
+      return plan_.critical[list] &&
+             projected_.sizes()[list] >= plan_.marks.high + uncovered_[list];
+    });
   }
 
   void ApplyCaps() {
@@ -221,7 +229,8 @@ class Planner {
                                           observation_.machine.now - policy_.min_container_age;
     };
     if (const auto cap = policy_.max_dead_per_container) {
-      std::vector<Candidate> candidates = Candidates(ListKind::kContainers, old_enough);
+      std::vector<Candidate> candidates =
+          Candidates(ListKind::kContainers, old_enough, Turn::kCaps);
       std::ranges::sort(candidates);
       for (const Candidate& each : candidates) {
         std::uint64_t& dead = dead_in_series[series_of[each.item]];
@@ -231,7 +240,7 @@ class Planner {
       }
     }
     if (const auto cap = policy_.max_dead_containers) {
-      TakeFairly(ListKind::kContainers, Candidates(ListKind::kContainers, old_enough),
+      TakeFairly(ListKind::kContainers, Candidates(ListKind::kContainers, old_enough, Turn::kCaps),
                  [&] { return dead_ > *cap; });
     }
   }
@@ -273,6 +282,9 @@ class Planner {
   const Policy& policy_;
   const Carryover& carryover_;
   Plan& plan_;
+  Sparing sparing_;
+  // Removable, not spared, and left alone by --namespace. No spared item goes in their place.
+  Sizes uncovered_;
   // These count unconfirmed items as taken, where the plan itself does not.
   Replies projected_;
   std::vector<Namespace> namespaces_;

@@ -32,15 +32,15 @@ std::string WhyApiIsUntrusted(const Observation& observation, const PodIndex& in
 
 // Calls `superseded(item, newer)` for each of `series` that another exceeds in both attempt and
 // creation time. The newer one is never superseded itself.
-template <typename Item, typename Callback>
-void FindSuperseded(std::span<Index> series, const std::vector<Item>& items,
+template <typename Item, typename Id, typename Callback>
+void FindSuperseded(std::span<Index> series, const std::vector<Item>& items, const Id& id,
                     const Carryover& carryover, const Callback& superseded) {
   if (series.size() < 2) return;
   // A runtime that lists one id twice does not know which run that is.
-  std::ranges::sort(series, {}, [&](Index i) { return items[i].id; });
+  std::ranges::sort(series, {}, id);
   std::size_t distinct = 0;
   for (std::size_t i = 0, end = 0; i < series.size(); i = end) {
-    while (end < series.size() && items[series[end]].id == items[series[i]].id) ++end;
+    while (end < series.size() && (end == i || id(series[end]) == id(series[i]))) ++end;
     if (end == i + 1) series[distinct++] = series[i];
   }
   series = series.first(distinct);
@@ -54,7 +54,7 @@ void FindSuperseded(std::span<Index> series, const std::vector<Item>& items,
       superseded(series[i], newer);
     }
     // One whose record is half gone is no evidence, and must not hold up all the older ones.
-    if (carryover.Waiting(item.id) != nullptr) continue;
+    if (!carryover.retries.empty() && carryover.Waiting(item.id) != nullptr) continue;
     if (latest == kNone || item.created_at > items[latest].created_at) latest = series[i];
   }
 }
@@ -200,13 +200,22 @@ class Classifier {
       if (containers_[i].state == ContainerState::kExited) scratch_.push_back(i);
     }
     const auto name = [&](Index i) { return std::tie(index_.name_hashes[i], containers_[i].name); };
-    std::ranges::sort(scratch_, {}, name);
+    const auto id = [&](Index i) { return std::tie(index_.id_hashes[i], containers_[i].id); };
+    // Equal names are the rule here, so the sort compares them only where hashes collide.
+    std::ranges::sort(scratch_, {}, [&](Index i) { return index_.name_hashes[i]; });
+    const auto collide = [&](Index a, Index b) {
+      return index_.name_hashes[a] == index_.name_hashes[b] && name(a) != name(b);
+    };
+    const bool collides = std::ranges::adjacent_find(scratch_, collide) != scratch_.end();
+    if (collides) std::ranges::sort(scratch_, {}, name);
     for (auto first = scratch_.begin(); first != scratch_.end(); ++verdicts_.series) {
-      const auto last =
-          std::find_if(first + 1, scratch_.end(), [&](Index i) { return name(i) != name(*first); });
+      const auto last = std::find_if(first + 1, scratch_.end(), [&](Index i) {
+        return index_.name_hashes[i] != index_.name_hashes[*first] ||
+               (collides && name(i) != name(*first));
+      });
       const std::span series(first, last);
       for (const Index i : series) verdicts_.series_of_container[i] = verdicts_.series;
-      FindSuperseded(series, containers_, carryover_, [&](Index old, Index newer) {
+      FindSuperseded(series, containers_, id, carryover_, [&](Index old, Index newer) {
         verdicts_.containers[old] = {Reason::kSuperseded, Removable(pod_verdict) ? kNone : newer};
       });
       first = last;
@@ -228,7 +237,8 @@ class Classifier {
     }
     if (!observation_.complete()) return;
     scratch_.assign(all.begin(), all.end());
-    FindSuperseded(scratch_, sandboxes_, carryover_, [&](Index old, Index newer) {
+    const auto id = [&](Index i) { return sandboxes_[i].id; };
+    FindSuperseded(scratch_, sandboxes_, id, carryover_, [&](Index old, Index newer) {
       // Its containers go first, each on its own evidence, so it is empty by the time that it goes.
       const bool empties = std::ranges::all_of(index_.containers_of_sandbox[old], [&](Index i) {
         return verdicts_.containers[i].reason == Reason::kSuperseded;

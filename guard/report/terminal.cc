@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <numeric>
 
 #include "base/file.h"
 #include "base/stderr.h"
@@ -64,12 +65,22 @@ void Columns::Fit(Cells cells) {
   constexpr std::size_t kWidest = 256;
   for (std::size_t i = 0; i < cells.size(); ++i) {
     const std::size_t length = base::PrintableLength(cells[i]);
+    plain_ = plain_ && length == cells[i].size() && length <= kWidest;
     widths_[i] = std::max(widths_[i], std::clamp<std::size_t>(length, 1, kWidest));
   }
 }
 
 void Columns::Append(std::string& out, Cells cells) const {
   constexpr std::size_t kGap = 3;
+  if (plain_) {
+    std::size_t at = out.size();
+    out.append(std::reduce(widths_.begin(), widths_.end() - 1) + kGap * (cells.size() - 1) +
+                   std::max<std::size_t>(cells.back().size(), 1),
+               ' ');
+    for (std::size_t i = 0; i < cells.size(); at += widths_[i++] + kGap)
+      std::ranges::copy(cells[i].empty() ? "-" : cells[i], &out[at]);
+    return;
+  }
   for (std::size_t i = 0; i < cells.size(); ++i) {
     const std::size_t end = out.size() + widths_[i];
     base::AppendPrintable(out, cells[i].empty() ? "-" : cells[i]);

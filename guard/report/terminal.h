@@ -43,11 +43,12 @@ class Columns {
 
   explicit Columns(std::size_t count) : widths_(count) {}
   void Fit(Cells cells);
-  // Adds a line to `out`, without its end.
+  // For cells that have been through Fit. Adds a line to `out`, without its end.
   void Append(std::string& out, Cells cells) const;
 
  private:
   std::vector<std::size_t> widths_;
+  bool plain_ = true;  // Every cell so far fits its column as it is.
 };
 
 // For thousands of rows. None is stored: `rows` is called twice, and passes each row's cells to its

@@ -122,6 +122,18 @@ def test_the_last_few_stay_and_routine_prunes_push_no_rescue_out(runtime, api, g
     assert len(list(state.iterdir())) == 8
 
 
+def test_retries_that_change_nothing_push_no_rescue_out(runtime, api, guard, state):
+    fill(runtime, api, namespace="first")
+    guard.prune("--all")
+    fill(runtime, api)
+    runtime.fail("StopPodSandbox", "UNKNOWN", "failed to destroy network")
+    for _ in range(6):
+        guard.prune("-n", "ci", status=2)
+
+    failed, first = status(state, "-o", "json").json(2)["reports"]
+    assert "destroy network" in failed["firstError"] and first["removedItems"] == 10
+
+
 def test_a_report_is_small_and_plain_whatever_the_names(runtime, api, guard, state):
     for n in range(120):
         runtime.add_stopped_pod(Pod("\x1b[2J" * 500, f'{n}\x1b"\\' * 500, {"\x1b" * 3000: "v"}))

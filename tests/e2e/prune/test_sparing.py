@@ -87,6 +87,50 @@ def test_a_protected_namespace_is_spared_unless_it_is_the_largest_holder(runtime
     assert set(pods(guard.prune("--dry-run", "--protected-namespace=monitoring"))) == set("efghij")
 
 
+def test_a_protected_namespace_stays_spared_once_the_largest_has_been_pruned(runtime, api, guard):
+    add(runtime, api, [f"m{n}" for n in range(20)], namespace="monitoring")
+    add(runtime, api, [f"c{n}" for n in range(22)], namespace="ci")
+
+    report = at(guard, runtime, 80).prune("--protected-namespace=monitoring", "--low-threshold=10")
+
+    assert {each["namespace"] for each in report["removed"]} == {"ci"}
+
+
+def test_all_takes_no_spared_container_along_with_its_sandbox(runtime, api, guard):
+    for name in "abcd":
+        runtime.add_stopped_pod(api.add(Pod(name, "monitoring"), "Succeeded"))
+    add(runtime, api, "e", namespace="ci")
+    assert pods(guard.prune("--all", "--protected-namespace=monitoring")) == ["e"]
+
+
+def test_the_caps_yield_only_to_a_protection_that_was_asked_for(runtime, api, guard):
+    runtime.add_restarting_pod(api.add(Pod("dns", "kube-system"), "Running"), exits=5, age=3600)
+    runtime.add_restarting_pod(api.add(Pod("web"), "Running"), exits=1, pad=PAD)
+    guard = guard.using(maximum_dead_containers_per_container=2)
+
+    assert pods(guard.prune("--protected-namespace=kube-system")) == []
+    assert pods(guard.prune()) == 3 * ["dns"]
+
+
+@pytest.mark.parametrize("percent", [99, 150])
+def test_no_spared_pod_goes_in_place_of_another_namespaces(runtime, api, guard, percent):
+    add(runtime, api, "a", "Failed", "ci")
+    add(runtime, api, "bcdefghij", namespace="bank")
+    assert pods(at(guard, runtime, percent).prune("-nci", "--keep-failed", LONG, status=1)) == []
+
+
+def test_a_limited_run_restarts_no_kubelet_that_it_would_leave_blind(runtime, api, guard):
+    for name in "abc":
+        pod = Pod(name, "ci", padding(50_000))
+        runtime.add_container(pod, runtime.add_sandbox(pod, READY))
+    runtime.add_restarting_pod(api.add(Pod("web"), "Running"), exits=0)
+    guard = guard.using(message_limit=100_000, restart_kubelet="true", dry_run="true")
+    assert guard.prune("-n", "ci")["kubeletRestarts"] == 1
+
+    runtime.add_stopped_pod(api.add(Pod("dead", "bank", padding(200_000)), "Succeeded"))
+    assert guard.prune("-n", "ci", status=1)["kubeletRestarts"] == 0
+
+
 def test_all_still_removes_everything_by_default(runtime, api, guard):
     add(runtime, api, "a", namespace="kube-system")
     add(runtime, api, "bc")
