@@ -1,6 +1,7 @@
 // The least that a client can do, for the guard to be measured against. It prints seconds.
 //
 //   bare-client SOCKET list          receive both lists; the time of the container list's call
+//   bare-client SOCKET gzip          receive the container list compressed, past the limit
 //   bare-client SOCKET poll          list containers once a second, as the kubelet does
 //   bare-client SOCKET walk          find every container by id prefix, one call at a time
 //   bare-client SOCKET remove WIDTH  remove the containers whose ids are on stdin
@@ -29,11 +30,12 @@ class Client {
   }
 
   // The reply is dropped unread.
-  grpc::Status Call(const std::string& method, const std::string& id = "") {
+  grpc::Status Call(const std::string& method, const std::string& id = "", bool gzip = false) {
     std::string request;
     if (!id.empty()) protozero::pbf_writer(request).add_string(1, id);
     const grpc::Slice slice(request);
     grpc::ClientContext context;
+    if (gzip) context.set_compression_algorithm(GRPC_COMPRESS_GZIP);
     grpc::CompletionQueue queue;
     grpc::ByteBuffer reply;
     grpc::Status status;
@@ -75,6 +77,8 @@ int main(int argc, char** argv) {
   if (mode == "list") {
     client.Call("ListPodSandbox");
     PrintTime(list);
+  } else if (mode == "gzip") {
+    PrintTime([&] { return client.Call("ListContainers", "", /*gzip=*/true).ok(); });
   } else if (mode == "poll") {
     do PrintTime(list);
     while (base::Clock().Sleep(std::chrono::seconds(1), {}));

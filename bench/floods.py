@@ -36,7 +36,7 @@ class Flood:
 
 FITTING = Flood("fitting", 18_000, pod_size=250, shared_names=True)
 OVER = Flood("over", 19_000, pod_size=250, shared_names=True, base=FITTING)
-MIXED = Flood("mixed", 18_200, pod_size=10, shared_names=True, base=FITTING, most_pad=20_000)
+MIXED = Flood("mixed", 18_300, pod_size=25, shared_names=True, base=FITTING, most_pad=14_000)
 # Sandboxes are slow to make, so this one is a quarter of the size, and so is its limit.
 DISTINCT = Flood("distinct", 4_750, pod_size=10, shared_names=False, limit=KUBELET_LIMIT // 4)
 

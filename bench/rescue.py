@@ -78,14 +78,16 @@ def prune(flood: Flood, series: str, *flags: str) -> Rescue:
                   [line["id"] for _, line in removals], calls)
 
 
-def fewest(flood: Flood, series: str) -> list[str]:
+def fewest(flood: Flood, series: str) -> tuple[list[str], float]:
+    """The fewest removals that would do, and the seconds that a bare client needs to learn them."""
     with flooded(flood, series) as node:
+        reading = median(seconds(bare(node, "gzip")) for _ in range(5))
         left, ids = excess(node, flood), []
         for each in sorted(containers(node), key=lambda each: -each["bytes"]):
             if left > 0 and each["removable"]:
                 left -= each["bytes"]
                 ids.append(each["id"])
-    return ids
+    return ids, reading
 
 
 def bare_loop(flood: Flood, series: str, mode: str, width: int, ids: list[str]) -> float:
@@ -95,10 +97,11 @@ def bare_loop(flood: Flood, series: str, mode: str, width: int, ids: list[str]) 
 
 def until_it_fits(flood: Flood, series: str, rescue: Rescue) -> int:
     """Returns the width at which the bare loop was fastest."""
-    ids = fewest(flood, series)
+    ids, reading = fewest(flood, series)
     best, width = min((bare_loop(flood, series, "remove", width, ids), width) for width in WIDTHS)
     show(f"{flood.name}: until it fits, {rescue.to_fit} removals / a bare loop, {len(ids)}",
          rescue.until_fit, best, "s", "target: at most 1.25")
+    show("  the same / that loop, after one compressed list", rescue.until_fit, best + reading, "s")
     show("  until prune says so / until it fits", rescue.until_said, rescue.until_fit, "s")
     return width
 
@@ -110,7 +113,7 @@ def whole_sandboxes(series: str, width: int) -> None:
             held[each["sandboxId"]].append(each["id"])
         small = [key for key, ids in held.items() if len(ids) == MIXED.pod_size]
         whole, single = small[0::2], [each for key in small[1::2] for each in held[key]]
-        show("RemovePodSandbox / its ten containers one by one",
+        show("RemovePodSandbox / its containers one by one",
              seconds(bare(node, "sandboxes", str(width)), " ".join(whole)),
              seconds(bare(node, "remove", str(width)), " ".join(single)), "s")
 

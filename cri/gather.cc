@@ -72,7 +72,10 @@ class Gatherer {
 
   Gatherer(Runtime& runtime, const Parts<Item>& parts, std::span<const Sandbox> sandboxes)
       : runtime_(runtime), parts_(parts), sandboxes_(sandboxes), found_(parts) {
-    for (const Sandbox& sandbox : sandboxes) by_pod_.emplace(sandbox.pod_uid, &sandbox);
+    for (const Sandbox& sandbox : sandboxes) {
+      by_pod_.emplace(sandbox.pod_uid, &sandbox);
+      ++in_namespace_[sandbox.pod_namespace];
+    }
   }
 
   absl::StatusOr<List<Item>> Run() {
@@ -80,8 +83,10 @@ class Gatherer {
     bool covered = false;
     for (int round = 0; !covered && !walk.done(); ++round) {
       ASSIGN_OR_RETURN(const std::vector<Found<Item>> batch, walk.Next());
-      for (const Found<Item>& each : batch) {
-        if (!found_.Has(each.item.id)) RETURN_IF_ERROR(Take(each.item));
+      for (auto each = batch.begin(); each != batch.end(); ++each) {
+        if (found_.Has(each->item.id)) continue;
+        if constexpr (kContainers) RETURN_IF_ERROR(TryTwoNames({each, batch.end()}));
+        if (!found_.Has(each->item.id)) RETURN_IF_ERROR(Take(each->item));
       }
       for (const State state : StatesInOrder<Item>()) {
         if (round == kRoundsBeforeStragglers) RETURN_IF_ERROR(SeekStragglers(state));
@@ -119,20 +124,54 @@ class Gatherer {
     return !changed_;
   }
 
-  absl::Status Try(const Query<Item>& query) {
-    if (credit_ < kFilterPrice || Covered(query.state.value_or(State{}))) return absl::OkStatus();
+  // Whether that call is worth making. If so, it is paid for.
+  bool Admit(const Query<Item>& query) {
+    if (credit_ < kFilterPrice || Covered(query.state.value_or(State{}))) return false;
     std::string key = fmt::format("{} {}", Name(query.state.value_or(State{})), query.sandbox_id);
     for (const auto& [label, value] : query.labels) {
       // CRI-O would match every item that lacks the label.
-      if (value.empty()) return absl::OkStatus();
+      if (value.empty()) return false;
       key += fmt::format(" {}={}", label, value);
     }
-    if (!tried_.insert(key).second) return absl::OkStatus();
+    if (!tried_.insert(key).second) return false;
     credit_ -= kFilterPrice;
-    const absl::StatusOr<List<Item>> shard = runtime_.Select(query);
+    return true;
+  }
+
+  absl::Status Collect(const absl::StatusOr<List<Item>>& shard) {
     // A value that the runtime cannot take, such as invalid UTF-8, leaves the item to the walk.
     if (!shard.ok()) return IsOutage(runtime_, shard.status()) ? shard.status() : absl::OkStatus();
     for (const Item& item : shard->items) credit_ += found_.Add(item) ? 1 : 0;
+    return absl::OkStatus();
+  }
+
+  absl::Status Try(const Query<Item>& query) {
+    return Admit(query) ? Collect(runtime_.Select(query)) : absl::OkStatus();
+  }
+
+  // By its share of the sandboxes, its containers would overflow a reply too.
+  [[nodiscard]] bool FillsAReply(const Item& sample) const {
+    const auto part = parts_.find(sample.state);
+    const auto count = in_namespace_.find(sample.pod_namespace);
+    return part != parts_.end() && part->second.runtime_limit && count != in_namespace_.end() &&
+           part->second.bytes * count->second > *part->second.runtime_limit * sandboxes_.size();
+  }
+
+  // In such a namespace the containers' names are the groups to ask for. The runtime answers each
+  // call on one core, so two go side by side.
+  absl::Status TryTwoNames(std::span<const Found<Item>> samples) {
+    constexpr std::size_t kLookedAt = 16;
+    std::vector<Query<Item>> queries;
+    for (const Found<Item>& each : samples.first(std::min(samples.size(), kLookedAt))) {
+      if (queries.size() == 2 || !each.item.labelled || !FillsAReply(each.item)) break;
+      Query<Item> query{.state = each.item.state,
+                        .labels = {{kContainerNameLabel, each.item.name}}};
+      if (!found_.Has(each.item.id) && Admit(query)) queries.push_back(std::move(query));
+    }
+    std::vector<absl::StatusOr<List<Item>>> shards(queries.size());
+    base::ParallelFor(queries.size(), queries.size(),
+                      [&](std::size_t i) { shards[i] = runtime_.Select(queries[i]); });
+    for (const auto& shard : shards) RETURN_IF_ERROR(Collect(shard));
     return absl::OkStatus();
   }
 
@@ -206,6 +245,7 @@ class Gatherer {
   const Parts<Item>& parts_;
   std::span<const Sandbox> sandboxes_;
   std::unordered_multimap<std::string_view, const Sandbox*> by_pod_;
+  std::unordered_map<std::string_view, std::uint64_t> in_namespace_;  // Sandboxes.
   Collection<Item> found_;
   std::set<std::string> tried_;
   std::map<std::string, std::uint32_t, std::less<>> extra_bytes_;

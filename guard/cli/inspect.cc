@@ -19,8 +19,9 @@ using Printer =
 Result Show(Settings settings, const Printer& print) {
   settings.policy.dry_run = true;
   const Shutdown shutdown;
-  ASSIGN_OR_RETURN(const auto session, RuntimeSession::Open(settings, {}, shutdown));
-  ASSIGN_OR_RETURN(const Observation observation,
+  // Static, because the process ends next, and freeing a long reply piece by piece takes time.
+  ASSIGN_OR_RETURN(static const auto session, RuntimeSession::Open(settings, {}, shutdown));
+  ASSIGN_OR_RETURN(static const Observation observation,
                    session->cycle().observer.ObserveAtOnce(shutdown.cancel));
   const Plan plan = MakePlan(observation, settings.policy);
   RETURN_IF_ERROR(print(*session, observation, plan, settings));

@@ -1,4 +1,5 @@
 #include <cstdio>
+#include <cstdlib>
 
 #include "base/file.h"
 #include "base/stderr.h"
@@ -35,5 +36,5 @@ int main(int argc, char** argv) {
   if (!result.ok()) guard::report::Complain(base::Message(result.status()));
   // A pager may take its time over the last lines.
   base::FlushStderr(std::chrono::hours(1));
-  return static_cast<int>(result.value_or(guard::cli::Exit::kFailed));
+  std::quick_exit(static_cast<int>(result.value_or(guard::cli::Exit::kFailed)));
 }
