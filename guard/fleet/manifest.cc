@@ -1,12 +1,9 @@
 #include "guard/fleet/manifest.h"
 
-#include <absl/strings/match.h>
-
 #include <algorithm>
 #include <array>
 
 #include "base/file.h"
-#include "base/json.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/yaml.h"
@@ -128,15 +125,7 @@ class ManifestReader {
     source_ = path == "-" ? "standard input" : path;
     ASSIGN_OR_RETURN(const std::string text,
                      base::ReadFile(path == "-" ? "/dev/stdin" : path, kMostManifestBytes));
-    auto parsed = base::ParseYaml(text, source_);
-    // JSON writes a character beyond U+FFFF as two escapes, which are not YAML.
-    if (!parsed.ok() && absl::StrContains(parsed.status().message(), "invalid unicode")) {
-      const auto json = base::Json::parse(
-          text, [](int depth, auto, auto&) { return std::cmp_less(depth, base::kMaxYamlDepth); },
-          false);
-      if (json.is_structured()) parsed = base::ParseYaml(json.dump(), source_);
-    }
-    ASSIGN_OR_RETURN(const auto documents, std::move(parsed));
+    ASSIGN_OR_RETURN(const auto documents, base::ParseYaml(text, source_));
     for (const Yaml::Pointer& document : documents) RETURN_IF_ERROR(Read(*document, ""));
     return absl::OkStatus();
   }
