@@ -1,5 +1,5 @@
-#include "guard/audit/cluster.h"
-
+// What the API shows: the controller managers' pods, and terminated pods by node.
+#include "guard/audit/sources.h"
 #include "guard/kube/objects.h"
 #include "guard/kube/paging.h"
 

@@ -73,11 +73,11 @@ void ReadBareFlag(Word flag, Subject& subject) {
 
 void ReadRancherOptions(std::span<const Word> options, Subject& subject) {
   for (Word name; !options.empty();) {
-    const bool takes_next = Is(options[0].text, "--(.*-arg|config|token|tls-san|node-.*)|-c");
+    const bool takes_next = Is(options[0].text, "--?(.*-arg|c|config|token|.*-(san|dir)|node-.*)");
     const std::optional<Word> value = TakeValue(options, takes_next, name, subject);
-    if (value && Is(name.text, "--kube-controller(-manager)?-arg")) ReadBareFlag(*value, subject);
-    if (value && Is(name.text, "--config|-c")) subject.config = value->text;
-    if (name.text != "--disable-controller-manager") continue;
+    if (value && Is(name.text, "--?kube-controller(-manager)?-arg")) ReadBareFlag(*value, subject);
+    if (value && Is(name.text, "--?(config|c)")) subject.config = value->text;
+    if (!Is(name.text, "--?disable-controller-manager")) continue;
     subject.Add({Setting::kDisabled, value.value_or(Word{"true", name.line, name.source})});
   }
 }

@@ -38,7 +38,7 @@ oc patch kubecontrollermanager cluster --type=merge -p '{{"spec":{{"unsupportedC
      "spec.kubeadmConfigSpec=", kClusterApi, "# Add this, and apply it.\nSTANZA"},
     {"cluster-api", "kind=KubeadmControlPlane spec.version=.* spec.kubeadmConfigSpec=",
      kClusterApi, "# Add this, and apply it.\nSTANZA", kPairs},
-    {"kind", "kind=Cluster apiVersion=kind.*", "kubeadmConfigPatches nodes",
+    {"kind", "kind=Cluster apiVersion=kind.*", "controllerManager.extraArgs",
      "# Add this, and create the cluster again.\nkubeadmConfigPatches:\n- |\n  kind: ClusterConfigu"
      "ration\n  controllerManager:\n    extraArgs:\n      terminated-pod-gc-threshold: '{0}'", kAny},
     {"openshift-cr", "kind=KubeControllerManager", "spec.observedConfig.extendedArguments "

@@ -21,14 +21,10 @@ struct File {
 // A line that holds the setting and was not understood gives a subject with an obstacle.
 absl::StatusOr<Subjects> Recognise(std::vector<File> files, bool of_this_host = false);
 
-struct Masked {
-  std::string text;       // With the same lines, and the character SUB for each placeholder.
-  int first_line = 0;     // Of the first placeholder; zero if this is no template.
-  int deciding_line = 0;  // The first that could matter and is inside a condition or a loop.
-};
-Masked MaskTemplate(std::string_view text);
 // Whether a template or a shell would put something else in its place.
-inline bool IsUnknown(std::string_view text) { return Holds(text, R"(\x1a|\{[{%]|\$\{|^-*[$`])"); }
+inline bool IsUnknown(std::string_view text) {
+  return Holds(text, R"(\x1a|\{[{%]|\$\{|(^-*|,)[$`]|^(\[\[|@\w+@|__[A-Z_]+__))");
+}
 
 // What the controller manager's flag of this name sets, if that matters.
 std::optional<Setting> KnownFlag(std::string_view name);
@@ -47,8 +43,6 @@ bool MayBeRelated(std::string_view text);
 absl::StatusOr<Subjects> ReadYaml(const File& file);
 // Not a sidecar that has the same flag.
 Subjects ReadPod(const base::Yaml& pod, const std::string& source);
-// `key` names the controller manager, its flags, or one setting.
-void ReadSection(const base::Yaml& key, const base::Yaml& value, Subject& subject, int depth = 0);
 // Kubernetes' readers refuse a number or a boolean where they expect a string.
 void NeedString(const base::Yaml& node, Subject& subject);
 

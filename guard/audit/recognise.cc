@@ -7,6 +7,45 @@
 namespace guard::audit {
 namespace {
 
+struct Masked {
+  std::string text;       // With the same lines, and the character SUB for each placeholder.
+  int first_line = 0;     // Of the first placeholder; zero if this is no template.
+  int deciding_line = 0;  // The first that could matter and is inside a condition or a loop.
+};
+
+// Marks the placeholders of Jinja, Go, Terraform, ERB and ytt templates. Nothing is rendered.
+Masked MaskTemplate(std::string_view text) {
+  // Those that start with "#" are ytt's and makejinja's. To YAML, they look like comments.
+  const std::string tag = R"((?:\{\{(?:[^{}]|\{\})*\}\}|\{%[^{}]*%\}|%\{[^{}]*\}|\{#[^{}]*#\}|)"
+                          R"(<%[^%]*%>|#%[^%]*%#|#\{[^{}]*\}#|#@ .*))";
+  const std::string start = R"((?:\{\{|\{%|%\{|<%|#%[- ]|#\{ |#@ )[-+~\s]*)";
+  const RE2& opens = Pattern(start + R"((if|unless|for|range|with|define|block|macro|\S+ do)\b)");
+  const RE2& closes = Pattern(start + R"(end(if|for|with|block|macro)?\b)");
+  const RE2& prints_nothing =
+      Pattern(R"(\{#|)" + start + R"(((else|els?if|set|ansible_managed)\b|/\*))");
+  constexpr auto kDeciding =
+      R"((?i)terminated.?pod|controller|ExecStart|Environment|\b(command|args|value):|^[ '"-]*\d+\W*$)";
+  if (!Holds(text, start)) return {std::string(text)};
+  Masked masked;
+  int depth = 0;
+  ForEachPart(text, '\n', [&](Word line) {
+    if (masked.first_line == 0 && Holds(line.text, start)) masked.first_line = line.line;
+    std::string scratch = line.text;
+    const int opened = RE2::GlobalReplace(&scratch, opens, "");
+    const int closed = RE2::GlobalReplace(&scratch, closes, "");
+    // A line of its own may become keys or items, so it must not join the scalar above.
+    const bool prints = opened + closed == 0 && !RE2::PartialMatch(line.text, prints_nothing);
+    RE2::Replace(&line.text, Pattern(R"(^(\s*))" + tag + R"(\s*$)"),
+                 prints ? fmt::format("\\1\x1a{}:", line.line) : "\\1#");
+    RE2::GlobalReplace(&line.text, Pattern(tag), "\x1a");
+    if (depth + opened > 0 && masked.deciding_line == 0 && Holds(line.text, kDeciding))
+      masked.deciding_line = line.line;
+    depth = std::max(depth + opened - closed, 0);
+    masked.text += line.text + "\n";
+  });
+  return masked;
+}
+
 absl::StatusOr<Subjects> ReadBySyntax(const std::vector<File>& files, bool of_this_host) {
   const File& file = files[0];
   // By the first line that is not a comment.
@@ -24,20 +63,25 @@ absl::StatusOr<Subjects> ReadBySyntax(const std::vector<File>& files, bool of_th
 
 // The first line that holds the setting outside a comment, and gave no argument; or zero.
 int FirstUnread(File file, Subjects& subjects) {
+  const std::string off = R"(\B-(podgc|pod-garbage-collector-controller))";
+  const std::string mention =
+      R"((?i)^([^#"]|"[^"]*"|\S#)*("[^"]*)?(terminated.?pod.?gc.?threshold|)" + off + ")";
   std::erase(file.text, '\0');  // What remains of UTF-16 is enough for this.
+  // What the API records of an object's history repeats its settings.
+  constexpr auto kHistory =
+      R"(/last-applied-configuration"?: (?:\|(\r?\n).*|"(?:\\.|[^"\n])*")|f:terminated)";
+  RE2::GlobalReplace(&file.text, Pattern(kHistory), R"(\1)");
   std::set<int> mentions;
-  for (const Word& line : Split(file.text, '\n')) {
-    if (!Holds(line.text, R"(^\s*[#;])") &&
-        Holds(line.text, R"((?i)^([^#"]|"[^"]*"|\S#)*("[^"]*)?terminated.?pod.?gc.?threshold)"))
-      mentions.insert(line.line);
-  }
+  ForEachPart(file.text, '\n', [&](const Word& line) {
+    if (!Holds(line.text, R"(^\s*[#;])") && Holds(line.text, mention)) mentions.insert(line.line);
+  });
   std::set<int> unread = mentions;
   for (Subject& subject : subjects) {
     for (auto& [setting, value, name_line] : subject.arguments) {
       // In a string of several lines, a word has the string's first line.
       const auto line = mentions.lower_bound(name_line);
-      if (setting != Setting::kThreshold || value.source != file.name || line == mentions.end())
-        continue;
+      const bool mentioned = setting == Setting::kThreshold || Holds(value.text, off);
+      if (!mentioned || value.source != file.name || line == mentions.end()) continue;
       unread.erase(*line);
       value.line = std::max(value.line, *line);
     }
@@ -45,10 +89,11 @@ int FirstUnread(File file, Subjects& subjects) {
   return unread.empty() ? 0 : *unread.begin();
 }
 
-// That line may be what sets the threshold, so no default stands, except for a whole command line.
+// That line may set or override the threshold, so no verdict stands, except on a command line.
 void ReportUnread(const File& file, int line, const std::string& cause, Subjects& subjects) {
   const auto erased = std::erase_if(subjects, [&](Subject& each) {
-    if (each.Has(Setting::kThreshold) || !each.obstacle.ok()) return false;
+    const bool command_line = each.form.places.empty() && each.form.name != "other";
+    if ((command_line && each.Has(Setting::kThreshold)) || !each.obstacle.ok()) return false;
     each.unread_line = line;
     return each.form.scope != Scope::kCommandLine || !cause.empty();
   });
@@ -59,10 +104,12 @@ void ReportUnread(const File& file, int line, const std::string& cause, Subjects
 }
 
 // Outside the known forms, only a threshold that reads as one counts. One silent section is enough.
+// Of two thresholds, the tool decides which wins: kubeadm, for one, sorts its pairs by value.
 void DropGuesses(Subjects& subjects) {
   const auto dropped = std::ranges::stable_partition(subjects, [](const Subject& each) {
-    if (each.form.name != "other") return true;
-    return each.Has(Setting::kThreshold) && !absl::IsInvalidArgument(Judge(each, {}).status());
+    const auto given = each.Count(Setting::kThreshold);
+    if (each.form.name != "other") return given < 2 || each.form.spelling != Spelling::kPairs;
+    return given == 1 && !absl::IsInvalidArgument(Judge(each, {}).status());
   });
   if (dropped.empty() || dropped.size() < subjects.size())
     return subjects.resize(subjects.size() - dropped.size());

@@ -1,8 +1,8 @@
 // `audit`: the findings, and their remedies.
 #pragma once
 
-#include "guard/audit/cluster.h"
 #include "guard/audit/finding.h"
+#include "guard/audit/sources.h"
 #include "guard/settings.h"
 
 namespace guard::audit {
@@ -25,7 +25,6 @@ struct AuditReport {
   std::optional<FixReport> fix;
 };
 
-void PrintAudit(const AuditReport& report, const Settings& settings);
-void PrintForPipeline(const AuditReport& report, PipelineFormat format);
+void PrintAudit(const AuditReport& report, const Settings& settings, const Options& options);
 
 }  // namespace guard::audit

@@ -42,7 +42,7 @@ struct FileReader {
     const RE2& drop_in = Pattern(R"((.*\.(?:service|yaml))\.d/[^/]*\.(?:conf|ya?ml))");
     if (!RE2::FullMatch(file, drop_in, &main)) RE2::FullMatch(Absolute(file), drop_in, &main);
     const fs::path path = main;
-    if (main.ends_with(".service") && base::MayExist(main)) {
+    if (main.ends_with(".service") && !Holds(file, "ya?ml$") && base::MayExist(file)) {
       if (!done.insert(Absolute(main)).second) return Subjects();
       return ReadUnitIn({path.parent_path()}, path.filename(), /*on_host=*/false);
     }

@@ -1,10 +1,11 @@
-// Reads configurations from files, from folders, and from this host.
+// Reads configurations from files, from folders, from this host, and from the API.
 #pragma once
 
 #include <filesystem>
 
 #include "guard/audit/options.h"
 #include "guard/audit/readers.h"
+#include "guard/kube/client.h"
 
 namespace guard::audit {
 
@@ -39,5 +40,18 @@ Survey SurveyFiles(const std::vector<std::string>& operands, Distribution distri
 std::map<int, Subject> RunningManagers();
 // The running processes, then the files that configure them.
 Survey SurveyHost();
+
+Survey SurveyCluster(kube::Client& client);
+
+struct NodeLoad {
+  std::string name;  // Empty for pods that were never bound to a node.
+  std::uint64_t terminated = 0;
+  std::optional<std::uint64_t> capacity;  // Nothing for a node that no longer exists.
+
+  [[nodiscard]] bool over() const { return capacity && terminated > *capacity; }
+};
+
+// Those over their capacity first, then by count.
+absl::StatusOr<std::vector<NodeLoad>> LoadByNode(kube::Client& client);
 
 }  // namespace guard::audit

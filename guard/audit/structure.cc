@@ -6,6 +6,69 @@ namespace {
 
 using base::Yaml;
 
+// `key` names the controller manager, its flags, or one setting.
+void ReadSection(const Yaml& key, const Yaml& value, Subject& subject, int depth = 0);
+
+// A key need not be the flag's own name, except in a known form's map of flags.
+std::optional<Setting> SettingOf(std::string_view key, int depth, Spelling spelling) {
+  if (depth > 0 && spelling != Spelling::kAny) return KnownFlag(key);
+  if (Holds(key, "(?i)terminated.?pod.?gc.?threshold$")) return Setting::kThreshold;
+  if (depth <= 1 && key == "enabled") return Setting::kEnabled;
+  if (depth <= 1 && Is(key, "disabled|disable-controller-manager")) return Setting::kDisabled;
+  return KnownFlag(key);
+}
+
+// One of a map's entries, one of a list's items, or a scalar. `name` is null unless it is an entry.
+void ReadPart(const Yaml& key, const Yaml* name, const Yaml& part, Subject& subject, int depth) {
+  using enum Spelling;
+  const Spelling found = name != nullptr ? kMap : part.map() ? kPairs : kFlags;
+  if (subject.form.spelling != found && subject.form.spelling != kAny) {
+    subject.NeedKnown(WordOf(name != nullptr ? *name : part));
+    subject.Refuse(WordOf(part), "this is not how this format writes " + key.text);
+  }
+  if (found == kMap && KnownFlag(name->text)) subject.Replace(name->text);
+  if (found == kMap) return ReadSection(*name, part, subject, depth + 1);
+  if (found == kPairs) return ReadSection(part["name"], part["value"], subject, depth + 1);
+  const Word flag{part.text, part.line, "", &part, key.text.substr(0, key.text.find('+'))};
+  if (subject.form.spelling == kFlags) ReadBareFlag(flag, subject);
+}
+
+// A string or a list of flags, whose dashes may be missing.
+void ReadWords(const Yaml& value, Subject& subject) {
+  Command words = SplitWords(WordOf(value));
+  for (const Yaml::Pointer& item : value.items) words = SplitWords(WordOf(*item), std::move(words));
+  for (Word& word : words) RE2::Replace(&word.text, Pattern(R"(^\w[\w-]*=)"), R"(--\0)");
+  ReadFlags(words, subject);
+}
+
+void ReadSection(const Yaml& key, const Yaml& value, Subject& subject, int depth) {
+  subject.NeedKnown(WordOf(key));
+  const Spelling spelling = subject.form.spelling;
+  const std::optional<Setting> setting = SettingOf(key.text, depth, spelling);
+  if (!setting && depth > 0 && spelling != Spelling::kAny) return;
+  if (!setting && spelling == Spelling::kFlags) subject.Replace(key.text);
+  const bool flags =
+      Holds(key.text, R"((?i)(args?|arguments|flags|opts|options|command|manager)\+?$)");
+  if (flags && spelling == Spelling::kAny && !value.map()) ReadWords(value, subject);
+  const auto read = [&](const Yaml* name, const Yaml& part) {
+    if (!setting) return ReadPart(key, name, part, subject, depth);
+    if (name != nullptr) subject.Refuse(WordOf(value), key.text + " is a map, not a value");
+    if (Is(subject.form.name, "kubeadm|cluster-api")) NeedString(part, subject);
+    subject.Add({*setting, {part.text, part.line, "", &part, key.text}, key.line});
+  };
+  if (value.scalar()) read(nullptr, value);
+  for (std::size_t i = 0; i < value.items.size(); ++i)
+    read(value.map() ? value.keys[i].get() : nullptr, *value.items[i]);
+}
+
+// A placeholder, as the node or as one of its keys, may become any key.
+void NeedKnownKeys(const Yaml& node, Subject& subject) {
+  subject.NeedKnown(WordOf(node));
+  for (const Yaml::Pointer& key : node.keys) {
+    if (key->text != "$schema") subject.NeedKnown(WordOf(*key));
+  }
+}
+
 struct Finder {
   const std::string& source;
   int embedding = 0;
@@ -38,6 +101,10 @@ struct Finder {
       // A pod or a known form inside a section is read as that.
       Finder{source, embedding, in_section || section}.Visit(
           *node.items[i], key == "items" ? depth : depth + 1, found);
+      // However whole it looks, as in a Kustomization.
+      if (Holds(key, "(?i)patch")) {
+        for (Subject& each : std::span(found).subspan(first)) each.form.scope = Scope::kFragment;
+      }
       if (!section || found.size() > first) continue;
       found.push_back({FormNamed("other"), source, node.keys[i]->line});
       if (disabled.scalar()) found.back().Add({Setting::kDisabled, WordOf(disabled)});
@@ -45,16 +112,18 @@ struct Finder {
     }
   }
 
+  // Without aliases, and only twice over, embedding cannot multiply a file's size.
+  std::vector<Yaml::Pointer> Embedded(const Yaml& text) const {
+    if (embedding >= 2 || !Holds(text.text, ":") || Holds(text.text, R"(&\S+\s)")) return {};
+    return base::ParseYaml(text.text, source, &text).value_or(std::vector<Yaml::Pointer>());
+  }
+
   // An embedded document, or else the options of k3s.
   void VisitText(const Yaml& text, int depth, Subjects& found) const {
     if (depth == 0 || !MayBeRelated(text.text)) return;
     const std::size_t first = found.size();
-    // Without aliases, and only twice over, embedding cannot multiply a file's size.
-    if (embedding < 2 && Holds(text.text, ":") && !Holds(text.text, R"(&\S+\s)")) {
-      const auto documents = base::ParseYaml(text.text, source, &text);
-      for (const Yaml::Pointer& each : documents.value_or(std::vector<Yaml::Pointer>())) {
-        if (!each->scalar()) Finder{source, embedding + 1, in_section}.Visit(*each, depth, found);
-      }
+    for (const Yaml::Pointer& each : Embedded(text)) {
+      if (!each->scalar()) Finder{source, embedding + 1, in_section}.Visit(*each, depth, found);
     }
     if (found.size() > first || !Holds(text.text, "--kube-controller")) return;
     found.push_back({FormNamed("other"), source, text.line});
@@ -63,6 +132,7 @@ struct Finder {
 
   Subject ReadForm(const Form& form, const Yaml& document) const {
     Subject subject{form, source, document.line};
+    if (form.name == "kind") return WithKindPatches(document, subject);
     for (const Word& place : Split(form.places, ' '))
       ReadPlace(Split(place.text, '.'), document, subject);
     // Talos adds these to its own list.
@@ -71,27 +141,41 @@ struct Finder {
     return subject;
   }
 
-  void ReadPlace(std::span<const Word> path, const Yaml& node, Subject& subject) const {
-    subject.NeedKnown(WordOf(node));
-    if (path.empty()) {
-      Subjects patches;
-      Visit(node, 1, patches);
-      for (const Subject& patch : patches) subject.Apply(patch);
-      for (const Yaml::Pointer& item : node.items)
-        subject.NeedKnown({item->text.substr(0, 2), item->line});
-      return;
+  // The cluster's, then those of the first control-plane node. The others join with its result.
+  Subject WithKindPatches(const Yaml& owner, Subject subject) const {
+    const Yaml& patches = owner["kubeadmConfigPatches"];
+    for (const Yaml* part : {&owner, &patches, &owner["nodes"]}) NeedKnownKeys(*part, subject);
+    for (const Yaml::Pointer& text : patches.items) {
+      subject.NeedKnown({text->text.substr(0, 2), text->line});
+      for (const Yaml::Pointer& patch : Embedded(*text)) {
+        if ((*patch)["kind"].text == "ClusterConfiguration")
+          ReadPlace(Split(subject.form.places, '.'), *patch, subject);
+      }
     }
+    for (const Yaml::Pointer& node : owner["nodes"].items) {
+      if ((*node)["role"].text != "worker") return WithKindPatches(*node, subject);
+    }
+    return subject;
+  }
+
+  static void ReadPlace(std::span<const Word> path, const Yaml& node, Subject& subject) {
+    NeedKnownKeys(node, subject);
     for (std::size_t i = 0; i < node.keys.size(); ++i) {
-      if (node.keys[i]->text != "$schema") subject.NeedKnown(WordOf(*node.keys[i]));
       if (!Is(node.keys[i]->text, path[0].text)) continue;
-      const bool last = path.size() == 1 && subject.form.spelling != Spelling::kAny;
-      last ? ReadSection(*node.keys[i], *node.items[i], subject)
-           : ReadPlace(path.subspan(1), *node.items[i], subject);
+      path.size() == 1 ? ReadSection(*node.keys[i], *node.items[i], subject)
+                       : ReadPlace(path.subspan(1), *node.items[i], subject);
     }
   }
 };
 
 }  // namespace
+
+void NeedString(const Yaml& node, Subject& subject) {
+  constexpr std::string_view kNumberOrBoolean =
+      R"((?i)[-+]?(0[xob][\da-f_]+|(\d[\d_]*\.?\d*|\.\d+)(e[-+]?\d+)?)|true|false|yes|no|on|off|y|n)";
+  if (!node.items.empty() || (!node.quoted && Is(node.text, kNumberOrBoolean)))
+    subject.Refuse(WordOf(node), "Kubernetes refuses what is not a string here; put it in quotes");
+}
 
 bool MayBeRelated(std::string_view text) {
   return Holds(

@@ -32,13 +32,8 @@ void Subject::NeedKnown(const Word& word) {
                         "the flags depend on " + what + "; render it first, or audit its host");
 }
 
-bool Subject::Has(Setting setting) const {
-  return std::ranges::count(arguments, setting, &Argument::setting) > 0;
-}
-
 bool Subject::silent() const {
-  const auto replacements = std::ranges::count(arguments, Setting::kReplace, &Argument::setting);
-  return !whole() && obstacle.ok() && replacements == std::ssize(arguments);
+  return !whole() && obstacle.ok() && Count(Setting::kReplace) == std::ssize(arguments);
 }
 
 absl::Status CannotTell(std::string_view source, int line, std::string_view why) {
@@ -48,10 +43,10 @@ absl::Status CannotTell(std::string_view source, int line, std::string_view why)
 void MergePatches(Subjects& subjects) {
   std::map<std::string_view, std::vector<Subject*>> bases;
   for (Subject& each : subjects) {
-    if (!each.form.patch && each.whole()) bases[each.form.name].push_back(&each);
+    if (!each.form.patch && each.whole()) bases[each.family()].push_back(&each);
   }
   for (Subject& each : subjects) {
-    std::vector<Subject*>& fitting = bases[each.form.name];
+    std::vector<Subject*>& fitting = bases[each.family()];
     if (each.form.patch && fitting.empty()) fitting.push_back(&each);
     if (!each.form.patch || fitting.size() > 1 || fitting[0] == &each) continue;
     fitting[0]->Apply(std::exchange(each, {}));
@@ -62,12 +57,12 @@ void MergePatches(Subjects& subjects) {
 void WithholdDefaults(Subjects& subjects) {
   std::map<std::string_view, std::string> setters;
   for (const Subject& each : subjects) {
-    if (!each.whole() && each.Has(Setting::kThreshold)) setters[each.form.name] = each.source;
+    if (!each.whole() && each.Has(Setting::kThreshold)) setters[each.family()] = each.source;
   }
   for (Subject& each : subjects) {
-    if (!each.whole() || each.Has(Setting::kThreshold) || !setters.contains(each.form.name))
+    if (!each.whole() || each.Has(Setting::kThreshold) || !setters.contains(each.family()))
       continue;
-    const std::string why = setters[each.form.name] + " may set its threshold";
+    const std::string why = setters[each.family()] + " may set its threshold";
     each.obstacle.Update(CannotTell(each.source, each.line, why + "; audit it with its patches"));
   }
 }

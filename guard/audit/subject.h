@@ -57,8 +57,15 @@ struct Subject {
   void Apply(const Subject& later);
   void Refuse(const Word& at, std::string_view why);
   void NeedKnown(const Word& word);
-  [[nodiscard]] bool Has(Setting setting) const;
+  [[nodiscard]] std::ptrdiff_t Count(Setting setting) const {
+    return std::ranges::count(arguments, setting, &Argument::setting);
+  }
+  [[nodiscard]] bool Has(Setting setting) const { return Count(setting) > 0; }
   [[nodiscard]] bool rancher() const { return form.name == "k3s" || form.name == "rke2"; }
+  // A patch for the pod also applies to the pod that kubeadm generates.
+  [[nodiscard]] std::string_view family() const {
+    return Is(form.name, "kubeadm|pod-json") ? "static-pod" : form.name;
+  }
   [[nodiscard]] bool whole() const { return form.scope != Scope::kFragment; }
   [[nodiscard]] bool silent() const;  // A fragment that says nothing on the collector.
 };

@@ -11,15 +11,16 @@ using Variables = std::map<std::string, Word>;
 Command JoinedLines(const File& file) {
   Command lines;
   bool continued = false;
-  for (const Word& each : Split(file.text, '\n')) {
+  ForEachPart(file.text, '\n', [&](const Word& each) {
     const std::string_view line = base::Trim(each.text);
+    if (!continued && !Holds(line, "^[^#;]")) return;
     if (!continued) lines.push_back({"", each.line, file.name});
     if (!Holds(line, "^[#;]")) {
       lines.back().text += line.substr(0, line.find_last_not_of('\\') + 1);
-      continued = line.ends_with('\\');
+      continued = Holds(line, R"((^|[^\\])(\\\\)*\\$)");  // Two backslashes stand for one.
     }
     if (continued) lines.back().text += " \\\n";
-  }
+  });
   return lines;
 }
 
@@ -97,6 +98,7 @@ Subjects ReadUnit(const std::vector<File>& files, bool of_this_host) {
   const bool known = std::ranges::all_of(service["EnvironmentFile"], [&](const Word& path) {
     return of_this_host && ReadEnvironmentFile(path.text, variables);
   });
+  for (const Word& name : service["UnsetEnvironment"]) variables.erase(name.text);
   if (known) command = Expand(command, variables, of_this_host);
   Subjects subjects = ReadLaunches(command, model);
   for (Subject& each : subjects) {

@@ -12,11 +12,14 @@ const RE2& Pattern(std::string_view expression) {
   return compiled.try_emplace(std::string(expression), expression, RE2::Latin1).first->second;
 }
 
-Command Split(std::string_view text, char separator) {
+void ForEachPart(std::string_view text, char separator, const std::function<void(Word)>& visit) {
   std::istringstream stream{std::string(text)};
+  for (Word part{.line = 1}; std::getline(stream, part.text, separator); ++part.line) visit(part);
+}
+
+Command Split(std::string_view text, char separator) {
   Command parts;
-  for (Word part{.line = 1}; std::getline(stream, part.text, separator); ++part.line)
-    parts.push_back(part);
+  ForEachPart(text, separator, [&](Word part) { parts.push_back(std::move(part)); });
   return parts;
 }
 

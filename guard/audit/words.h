@@ -3,6 +3,7 @@
 
 #include <re2/re2.h>
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,7 +32,8 @@ using Command = std::vector<Word>;
 
 inline Word WordOf(const base::Yaml& scalar) { return {scalar.text, scalar.line, "", &scalar}; }
 
-// Each part has its number, from 1, as its line.
+// Each part has its number, from 1, as its line. A Word is large, so do not store a file's lines.
+void ForEachPart(std::string_view text, char separator, const std::function<void(Word)>& visit);
 Command Split(std::string_view text, char separator);
 std::vector<Command> SplitScript(const Word& script);
 // Appends the words of all its commands.

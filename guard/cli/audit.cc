@@ -136,11 +136,7 @@ absl::StatusOr<AuditReport> Perform(const Invocation& invocation) {
 
 Result Audit(const Invocation& invocation) {
   ASSIGN_OR_RETURN(const AuditReport report, Perform(invocation));
-  if (const auto format = invocation.settings.audit.pipeline_format) {
-    audit::PrintForPipeline(report, *format);
-  } else if (report.errors.empty() || !report.findings.empty() || report.nodes || report.skipped) {
-    audit::PrintAudit(report, invocation.settings);
-  }
+  audit::PrintAudit(report, invocation.settings, invocation.settings.audit);
   for (const std::string& error : report.errors) report::Complain(error);
   if (!report.errors.empty()) return Exit::kFailed;
   const bool pass =

@@ -12,6 +12,7 @@ FLAG = f"--{NAME}"
 POD = "apiVersion: v1\nkind: Pod\nmetadata: {name: manager}\nspec:\n  containers:\n  - name: main\n"
 KUBEADM = "apiVersion: kubeadm.k8s.io/{}\nkind: ClusterConfiguration\ncontrollerManager:\n"
 TALOS = "version: v1alpha1\nmachine: {type: controlplane}\ncluster:\n  clusterName: a\n"
+KIND = "apiVersion: kind.x-k8s.io/v1alpha4\nkind: Cluster\n"
 MANIFEST = "/etc/kubernetes/manifests/kube-controller-manager.yaml"
 
 any_line_ends = pytest.mark.parametrize(

@@ -1,10 +1,15 @@
 """Input that `audit` cannot judge: exit status 2 and the cause, never a PASS."""
 
+import subprocess
+
 import pytest
 
 from auditing import FLAG, KUBEADM, NAME, POD, pod
+from lab import tools
 
 UNIT = "[Service]\nExecStart=/bin/kube-controller-manager "
+K0S = ("apiVersion: k0s.k0sproject.io/v1beta1\nkind: ClusterConfig\nspec:\n  controllerManager:\n"
+       f"    extraArgs: {{{NAME}: '5'}}\n")
 REFUSED = {
     "empty": ("", "no controller manager"),
     "another-pod": (POD + "    command: [kube-scheduler]\n", "no controller manager"),
@@ -79,9 +84,26 @@ def test_a_threshold_that_takes_no_effect_does_not_pass(audit, text, line, cause
     (f"cloudControllerManager:\n  extraArgs: {{{NAME}: 5}}\n", 2),
     ("controllerManager:\n  terminatedPodGCThreshold: {type: integer}\n", 2),
     (f"- op: add\n  path: /spec/containers/0/command/-\n  value: {FLAG}=5\n", 3),
+    (K0S + f"    rawArgs: [{FLAG}=0]\n", 6),
+    (K0S + "    rawArgs: ['--controllers=-podgc']\n", 6),
+    (f"nodes: [a]\nservices:\n  kube-controller:\n    extra_args: {{{NAME}: 5}}\n"
+     f"    extra_args_array: {{{NAME}: ['0']}}\n", 5),
+    (f"kube-controller:\n  extra_args: {{{NAME}: 0}}\n  win_extra_args: {{{NAME}: 5}}\n", 2),
+    (f"extraArgs:\n- --kube-controller-manager-arg={NAME}=5\n"
+     "- --kube-controller-manager-arg=controllers=*,-podgc\n", 3),
+    (KUBEADM.format("v1beta4") + f"  extraArgs:\n  - {{name: {NAME}, value: '20000'}}\n"
+     f"  - {{name: {NAME}, value: '100'}}\n", 5),
 ])
 def test_a_line_that_holds_the_setting_is_named_if_it_is_not_understood(audit, text, line):
     audit(audit.write(text)).assert_fatal(f"input:{line}: ", "could not be judged")
+
+
+@pytest.mark.parametrize("start", ["", "{{ a }}\n", "[Service]\n"])
+def test_blank_lines_take_little_memory(audit, start):
+    file = audit.write(start + "\n" * (1 << 20))
+    done = subprocess.run(["prlimit", f"--data={64 << 20}", tools.GUARD, "audit",
+                           "--config=/dev/null", file], capture_output=True, text=True)
+    assert done.returncode == 2 and "no controller manager" in done.stderr
 
 
 def test_a_missing_file_is_refused_and_so_is_fixing_a_folder(audit):

@@ -104,6 +104,13 @@ def test_a_k3s_process_that_shows_its_flags_is_compared_with_its_unit(host):
     assert len(report["disagreements"]) == 1
 
 
+def test_a_flag_that_a_drop_in_takes_back_leaves_k3s_its_verdict(host):
+    host.write(K3S_UNIT, k3s_unit(f"--{K3S_KEY}={NAME}=0"))
+    host.write(K3S_UNIT + ".d/a.conf",
+               f"[Service]\nExecStart=\nExecStart=k3s server --{K3S_KEY}={NAME}=5\n")
+    assert verdicts(host.audit()) == [("k3s", 5, "PASS")]
+
+
 def test_k3s_without_a_unit_says_what_it_could_not_see(host):
     host.write(K3S_CONFIG, f"{K3S_KEY}: {NAME}=5\n")
     assert "command line" in host.audit()["notes"][0]
@@ -132,6 +139,7 @@ def test_rke2s_server_unit_does_not_make_an_agent_a_server(host):
     ({f"{LOCAL}.d/a.conf": f"[Service]\nEnvironment=A={FLAG}=7\n", "/etc/flags": f"A={FLAG}=6"},
      6, "/etc/flags:1"),
     ({f"{LOCAL}.d/a.conf": "[Service]\nEnvironment=\n"}, None, f"{VENDOR}:4"),
+    ({f"{LOCAL}.d/a.conf": "[Service]\nUnsetEnvironment=A\n"}, None, f"{VENDOR}:4"),
     ({f"{LOCAL}.d/a.conf": RESTART + "8", f"{VENDOR}.d/b.conf": RESTART + "9",
       f"{LOCAL}.d/c.conf.old": RESTART + "0"}, 9, f"{VENDOR}.d/b.conf:3"),
     ({f"{LOCAL}.d/a.conf": RESTART + "8", f"{VENDOR}.d/a.conf": RESTART + "9"},

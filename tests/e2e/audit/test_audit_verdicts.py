@@ -2,7 +2,7 @@
 
 import pytest
 
-from auditing import FLAG, NAME, POD, pod, verdicts
+from auditing import FLAG, KUBEADM, NAME, POD, pod, verdicts
 
 
 @pytest.mark.parametrize("text, value, status", [
@@ -49,8 +49,9 @@ def test_only_the_managers_own_flag_counts(audit, text, value):
     assert audit.finding(audit.write(text), status=int(value != 5))["configured"] == value
 
 
-def test_a_flag_outside_the_command_line_is_named(audit):
-    file = audit.write(f"[Service]\nExecStart=kube-controller-manager --v=2\n  {FLAG}=5\n")
+@pytest.mark.parametrize("end", ["", r" \\"])
+def test_a_flag_outside_the_command_line_is_named(audit, end):
+    file = audit.write(f"[Service]\nExecStart=kube-controller-manager --v=2{end}\n  {FLAG}=5\n")
     report = audit(file, "-o", "json").json(1)
     assert report["findings"][0]["reason"].startswith("the flag on line 3 is not on this command")
     assert report["notes"][0].startswith(f"{file}:3: ")
@@ -63,6 +64,21 @@ def test_a_flag_outside_the_command_line_is_named(audit):
     (f"kube-controller-manager-arg: [{NAME}=5, controllers-=-podgc]", 1)])
 def test_talos_and_k3s_add_controllers_to_their_own(audit, text, status):
     assert audit.finding(audit.write(text), status=status)["configured"] == 5
+
+
+@pytest.mark.parametrize("metadata", [
+    f'annotations:\n    kubectl.kubernetes.io/last-applied-configuration: |\n      {{"{NAME}":0}}',
+    f'annotations: {{"kubectl.kubernetes.io/last-applied-configuration": "{{\\"{NAME}\\":0}}"}}',
+    f"managedFields:\n  - f:{NAME}: {{}}"])
+def test_an_objects_history_is_no_setting(audit, metadata):
+    text = f"metadata:\n  {metadata}\n{KUBEADM.format('v1beta3')}  extraArgs: {{{NAME}: '5'}}\n"
+    assert audit.finding(audit.write(text), status=0)["line"] == text.count("\n")
+
+
+def test_k3s_takes_an_option_with_one_dash_too(audit):
+    option = f"-kube-controller-manager-arg={NAME}"
+    file = audit.write(f"[Service]\nExecStart=k3s server -{option}=5 {option}=0\n")
+    assert audit.finding(file, status=1)["configured"] == 0
 
 
 def test_every_launch_in_a_script_is_judged(audit):
