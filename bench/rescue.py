@@ -19,8 +19,8 @@ from lab.node import Node
 
 WIDTHS = (1, 2, 4, 8)
 # From 1.7 a removal costs containerd a list of every container. Each way down to 50% would take
-# minutes, so there the prune stops at 98%.
-SHORT = ("--high-threshold=99", "--low-threshold=98")
+# minutes, so there the prune stops at 99%.
+SHORT = ("--high-threshold=100", "--low-threshold=99")
 
 
 @dataclass
@@ -95,15 +95,25 @@ def bare_loop(flood: Flood, series: str, mode: str, width: int, ids: list[str]) 
         return seconds(bare(node, mode, str(width)), " ".join(ids))
 
 
-def until_it_fits(flood: Flood, series: str, rescue: Rescue) -> int:
-    """Returns the width at which the bare loop was fastest."""
+def best_width(series: str) -> int:
+    with flooded(OVER, series) as node, kubelet(node):
+        ids = [each["id"] for each in containers(node) if each["removable"]]
+        return min(WIDTHS, key=lambda width: seconds(
+            bare(node, "remove", str(width)), " ".join(ids.pop() for _ in range(128))))
+
+
+def until_it_fits(flood: Flood, series: str, width: int) -> Rescue:
+    """The two take turns, because one run differs from the next by a tenth."""
     ids, reading = fewest(flood, series)
-    best, width = min((bare_loop(flood, series, "remove", width, ids), width) for width in WIDTHS)
+    rescues, loops = zip(*((prune(flood, series, *SHORT),
+                            bare_loop(flood, series, "remove", width, ids)) for _ in range(3)))
+    rescue: Rescue = sorted(rescues, key=lambda each: each.until_fit)[1]
     show(f"{flood.name}: until it fits, {rescue.to_fit} removals / a bare loop, {len(ids)}",
-         rescue.until_fit, best, "s", "target: at most 1.25")
-    show("  the same / that loop, after one compressed list", rescue.until_fit, best + reading, "s")
+         rescue.until_fit, median(loops), "s", "target: at most 1.25")
+    show("  the same / that loop, after one compressed list", rescue.until_fit,
+         median(loops) + reading, "s")
     show("  until prune says so / until it fits", rescue.until_said, rescue.until_fit, "s")
-    return width
+    return rescue
 
 
 def whole_sandboxes(series: str, width: int) -> None:
@@ -134,13 +144,14 @@ def measure(series: str) -> None:
     print(f"containerd {series}", flush=True)
     with flooded(FITTING, series) as node:
         list_calls = [seconds(bare(node, "list")) for _ in range(15)]
-    rescue = prune(OVER, series, *(() if series == "1.6" else SHORT))
     if series == "1.6":
+        rescue = prune(OVER, series)
         without_gzip(rescue, median(list_calls))
         widths: tuple[int, ...] = WIDTHS
     else:
-        widths = (until_it_fits(OVER, series, rescue),)
-        until_it_fits(MIXED, series, prune(MIXED, series, *SHORT))
+        widths = (best_width(series),)
+        rescue = until_it_fits(OVER, series, widths[0])
+        until_it_fits(MIXED, series, widths[0])
         whole_sandboxes(series, widths[0])
     for what, pick in (("median", median), ("slowest", max)):
         show(f"the kubelet's {what} list call meanwhile / otherwise", pick(rescue.kubelet_calls),

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <algorithm>
-#include <compare>
 #include <cstdint>
 #include <queue>
+#include <span>
 #include <vector>
 
 #include "base/clock.h"
@@ -19,14 +19,20 @@ struct Candidate {
   base::Time since;
   base::Time created_at;
   Index item = 0;
+  std::uint32_t bytes_per_call = 0;  // No part of the order.
 
-  auto operator<=>(const Candidate&) const = default;
+  bool operator<(const Candidate& other) const {
+    if (owner != other.owner) return owner < other.owner;
+    if (rank != other.rank) return rank < other.rank;
+    if (since != other.since) return since < other.since;
+    return created_at != other.created_at ? created_at < other.created_at : item < other.item;
+  }
 };
 
-// Offers `take(item)` the next candidate of whichever owner has the greatest `weight(owner)`, until
-// it returns false. Taking is expected to lower that owner's weight.
+// Offers `take(candidate)` the next candidate of whichever owner has the greatest `weight(owner)`,
+// until it returns false. Taking is expected to lower that owner's weight. `candidates` are sorted.
 template <typename Weight, typename Take>
-void InFairOrder(std::vector<Candidate> candidates, const Weight& weight, const Take& take) {
+void InFairOrder(std::span<const Candidate> candidates, const Weight& weight, const Take& take) {
   struct Turn {
     std::uint64_t weight;
     base::Time since;
@@ -38,7 +44,6 @@ void InFairOrder(std::vector<Candidate> candidates, const Weight& weight, const 
   const auto turn_of = [&](std::size_t i) {
     return Turn{weight(candidates[i].owner), candidates[i].since, i};
   };
-  std::ranges::sort(candidates);
   // Each owner's first turn is in a sorted list: a heap of 200,000 would miss the cache at each
   // step.
   std::vector<Turn> first;
@@ -51,7 +56,7 @@ void InFairOrder(std::vector<Candidate> candidates, const Weight& weight, const 
     const bool is_first = further.empty() || (!first.empty() && later(further.top(), first.back()));
     const std::size_t i = is_first ? first.back().next : further.top().next;
     is_first ? first.pop_back() : further.pop();
-    if (!take(candidates[i].item)) return;
+    if (!take(candidates[i])) return;
     if (i + 1 < candidates.size() && candidates[i + 1].owner == candidates[i].owner)
       further.push(turn_of(i + 1));
   }

@@ -21,8 +21,8 @@ void Note(Pod& pod, ContainerState state) {
 }
 
 // A record's strings are still in the reply, which is far larger than the cache.
-constexpr std::size_t kLookAhead = 12;
-void Prefetch(std::initializer_list<std::string_view> texts) {
+constexpr std::size_t kLookAhead = 32;
+[[gnu::always_inline]] inline void Prefetch(std::initializer_list<std::string_view> texts) {
   for (const std::string_view text : texts) {
     __builtin_prefetch(text.data());
     __builtin_prefetch(text.data() + text.size());
@@ -49,6 +49,10 @@ class Indexer {
   PodIndex Run() {
     AddAll(sandboxes_);
     AddAll(containers_);
+    for (std::size_t i = 0; i < containers_.size(); ++i) {
+      if (i + kLookAhead < containers_.size()) LookAheadToPods(i);
+      AddToPod(containers_[i], sandbox_of_container_[i]);
+    }
     // An unlabelled sandbox is never touched, but the kubelet counts it as its pod's.
     for (const cri::Sandbox& sandbox : sandboxes_) {
       if (sandbox.labelled) continue;
@@ -75,7 +79,8 @@ class Indexer {
     }
   }
 
-  void LookAhead(const cri::Sandbox& far, const cri::Sandbox& near) const {
+  // GCC takes a function that only prefetches for one with no effect, and drops its calls.
+  [[gnu::always_inline]] void LookAhead(const cri::Sandbox& far, const cri::Sandbox& near) const {
     Prefetch({far.id, far.pod_uid, far.pod_namespace});
     sandbox_ids_.prefetch(near.id);
     pods_.prefetch(near.pod_uid);
@@ -83,11 +88,28 @@ class Indexer {
     api_pods_.prefetch(near.pod_uid);
   }
 
-  void LookAhead(const cri::Container& far, const cri::Container& near) const {
+  [[gnu::always_inline]] void LookAhead(const cri::Container& far,
+                                        const cri::Container& near) const {
     // A table of fewer stays in the cache, and the prefetch would only hash the id twice.
     constexpr std::size_t kManySandboxes = 4096;
-    Prefetch({far.id, far.sandbox_id, far.pod_uid, far.name});
+    Prefetch({far.id, far.sandbox_id, far.name});
     if (sandboxes_.size() > kManySandboxes) sandbox_ids_.prefetch(near.sandbox_id);
+  }
+
+  [[nodiscard]] Index HostOf(Index sandbox) const {
+    return sandbox == kNone ? kNone : index_.pod_of.sandboxes[sandbox];
+  }
+
+  [[gnu::always_inline]] void LookAheadToPods(std::size_t i) const {
+    Prefetch({containers_[i + kLookAhead].pod_uid});
+    if (const Index far = HostOf(sandbox_of_container_[i + kLookAhead]); far != kNone) {
+      __builtin_prefetch(&index_.pods[far].uid);
+      __builtin_prefetch(&index_.pods[far].pod_namespace);
+    }
+    if (const Index near = HostOf(sandbox_of_container_[i + kLookAhead / 2]); near != kNone) {
+      Prefetch({index_.pods[near].uid});
+      __builtin_prefetch(&index_.namespaces[index_.pods[near].pod_namespace].bytes);
+    }
   }
 
   [[nodiscard]] bool SandboxesLost(Index pod) const {
@@ -157,11 +179,13 @@ class Indexer {
 
   void Add(const cri::Container& container) {
     const auto found = sandbox_ids_.find(container.sandbox_id);
-    const Index sandbox = found == sandbox_ids_.end() ? kNone : found->second;
-    sandbox_of_container_.push_back(sandbox);
+    sandbox_of_container_.push_back(found == sandbox_ids_.end() ? kNone : found->second);
     index_.name_hashes.push_back(static_cast<std::uint32_t>(TextHash()(container.name)));
     index_.id_hashes.push_back(static_cast<std::uint32_t>(TextHash()(container.id)));
-    const Index host = sandbox == kNone ? kNone : index_.pod_of.sandboxes[sandbox];
+  }
+
+  void AddToPod(const cri::Container& container, Index sandbox) {
+    const Index host = HostOf(sandbox);
     const bool at_home =
         host != kNone && container.labelled && index_.pods[host].uid == container.pod_uid;
     const Index owner = index_.pod_of.containers.emplace_back(at_home ? host : PodOf(container));

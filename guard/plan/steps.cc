@@ -1,6 +1,7 @@
 #include "guard/plan/steps.h"
 
 #include <algorithm>
+#include <map>
 
 #include "guard/plan/fair_order.h"
 #include "guard/plan/replies.h"
@@ -116,44 +117,63 @@ class Planner {
     if (pod.keep) rank = 2;
     // What has failed before may well hang again.
     if (FailedBefore(step)) rank = 3;
-    return {.owner = pod.pod_namespace,
-            .rank = rank,
-            .since = AgeStart(step),
-            .created_at = CreatedAt(step),
-            .item = step.item};
+    return {
+        .owner = pod.pod_namespace,
+        .rank = rank,
+        .since = AgeStart(step),
+        .created_at = CreatedAt(step),
+        .item = step.item,
+        .bytes_per_call = FailedBefore(step) ? 0 : static_cast<std::uint32_t>(BytesPerCall(step))};
   }
 
-  template <typename Admit>
-  [[nodiscard]] std::vector<Candidate> Candidates(ListKind list, const Admit& admit,
-                                                  Turn turn = Turn::kOrdinary) const {
-    std::vector<Candidate> candidates;
+  // Sorted, and without those that have been taken. The sort is the dearest part of a plan, so it
+  // is done once.
+  std::vector<Candidate>& Candidates(ListKind list, Turn turn) {
+    const auto [entry, added] = candidates_.try_emplace({list, turn});
+    std::vector<Candidate>& candidates = entry->second;
+    std::erase_if(candidates, [&](const Candidate& each) { return taken_[list][each.item]; });
+    if (!added) return candidates;
     candidates.reserve(taken_[list].size());
     for (Index i = 0; i < taken_[list].size(); ++i) {
-      if (Eligible({list, i}, turn) && admit(i)) candidates.push_back(CandidateFor({list, i}));
+      if (Eligible({list, i}, turn)) candidates.push_back(CandidateFor({list, i}));
     }
+    std::sort(candidates.begin(), candidates.end());
     return candidates;
   }
 
+  template <typename Admit>
+  std::vector<Candidate> Candidates(ListKind list, Turn turn, const Admit& admit) {
+    std::vector<Candidate> admitted;
+    std::ranges::copy_if(Candidates(list, turn), std::back_inserter(admitted), admit);
+    return admitted;
+  }
+
+  // Candidates are sorted by age, and their records are not.
+  [[gnu::always_inline]] void LookAhead(ListKind list, const Candidate& soon) const {
+    __builtin_prefetch(&plan_.index.pod_of[list][soon.item]);
+    __builtin_prefetch(&plan_.verdicts[list][soon.item]);
+    __builtin_prefetch(list == ListKind::kContainers ? &containers_[soon.item].bytes
+                                                     : &sandboxes_[soon.item].bytes);
+  }
+
   template <typename Wanted>
-  void TakeFairly(ListKind list, std::vector<Candidate> candidates, const Wanted& wanted) {
+  void TakeFairly(ListKind list, std::span<const Candidate> candidates, const Wanted& wanted) {
     InFairOrder(
-        std::move(candidates), [&](Index owner) { return namespaces_[owner].bytes[list]; },
-        [&](Index item) {
+        candidates, [&](Index owner) { return namespaces_[owner].bytes[list]; },
+        [&](const Candidate& each) {
           if (!wanted()) return false;
-          Take({list, item});
+          LookAhead(list, *(&each + std::min<std::ptrdiff_t>(8, &candidates.back() - &each)));
+          Take({list, each.item});
           return true;
         });
   }
 
   template <typename Wanted>
   void TakeWhile(ListKind list, Turn turn, const Wanted& wanted) {
-    const auto heavy = [&](Index item) { return !projected_.Light(list, item); };
-    if (wanted()) TakeFairly(list, Candidates(list, heavy, turn), wanted);
-    if (wanted())
-      TakeFairly(list,
-                 Candidates(
-                     list, [](Index) { return true; }, turn),
-                 wanted);
+    const auto heavy = [&](const Candidate& each) { return !projected_.Light(list, each.item); };
+    if (ItemsPerReply(observation_, list) != SIZE_MAX && wanted())
+      TakeFairly(list, Candidates(list, turn, heavy), wanted);
+    if (wanted()) TakeFairly(list, Candidates(list, turn), wanted);
   }
 
   // A sandbox takes a stop and a removal, after a removal for each container in it.
@@ -165,20 +185,15 @@ class Planner {
   // Those within a tenth of one another keep their fair order.
   void TakeUntilItFits(ListKind list, Turn turn) {
     const auto over = [&] { return projected_.sizes()[list] > plan_.marks.limit; };
-    if (!over()) return;
-    std::vector<Candidate> left = Candidates(
-        list,
-        [&](Index item) {
-          return !FailedBefore({list, item});
-        },
-        turn);
-    const auto worth = [&](const Candidate& each) { return BytesPerCall({list, each.item}); };
-    while (over() && !left.empty()) {
-      const std::uint64_t best = worth(std::ranges::max(left, {}, worth));
-      const auto band = std::ranges::partition(
-          left, [&](const auto& each) { return 10 * worth(each) < 9 * best; });
-      TakeFairly(list, {band.begin(), band.end()}, over);
-      left.erase(band.begin(), band.end());
+    while (over()) {
+      std::uint64_t best = 0;
+      for (const Candidate& each : Candidates(list, turn))
+        best = std::max<std::uint64_t>(best, each.bytes_per_call);
+      if (best == 0) break;
+      const auto as_good = [&](const Candidate& each) {
+        return 10 * std::uint64_t{each.bytes_per_call} >= 9 * best;
+      };
+      TakeFairly(list, Candidates(list, turn, as_good), over);
     }
     TakeWhile(list, turn, over);
   }
@@ -224,15 +239,12 @@ class Planner {
       ++dead_in_series[series_of[i]];
       ++dead_;
     }
-    const auto old_enough = [&](Index i) {
-      return series_of[i] != kNone && AgeStart({ListKind::kContainers, i}) <=
-                                          observation_.machine.now - policy_.min_container_age;
+    const auto old_enough = [&](const Candidate& each) {
+      return series_of[each.item] != kNone &&
+             each.since <= observation_.machine.now - policy_.min_container_age;
     };
     if (const auto cap = policy_.max_dead_per_container) {
-      std::vector<Candidate> candidates =
-          Candidates(ListKind::kContainers, old_enough, Turn::kCaps);
-      std::ranges::sort(candidates);
-      for (const Candidate& each : candidates) {
+      for (const Candidate& each : Candidates(ListKind::kContainers, Turn::kCaps, old_enough)) {
         std::uint64_t& dead = dead_in_series[series_of[each.item]];
         if (dead <= *cap) continue;
         --dead;
@@ -240,7 +252,7 @@ class Planner {
       }
     }
     if (const auto cap = policy_.max_dead_containers) {
-      TakeFairly(ListKind::kContainers, Candidates(ListKind::kContainers, old_enough, Turn::kCaps),
+      TakeFairly(ListKind::kContainers, Candidates(ListKind::kContainers, Turn::kCaps, old_enough),
                  [&] { return dead_ > *cap; });
     }
   }
@@ -289,6 +301,7 @@ class Planner {
   Replies projected_;
   std::vector<Namespace> namespaces_;
   PerList<std::vector<bool>> taken_;
+  std::map<std::pair<ListKind, Turn>, std::vector<Candidate>> candidates_;
   std::uint64_t dead_ = 0;  // Exited containers left, while the caps are applied.
 };
 

@@ -57,10 +57,11 @@ std::vector<Surplus> ChooseSurplus(Terminated terminated, const PodIndex& index,
       candidates.push_back({owner, Rank(pod, due(pod)), pod.age_start(), pod.created_at, i});
   }
   std::vector<Surplus> surplus;
+  std::sort(candidates.begin(), candidates.end());
   InFairOrder(
-      std::move(candidates), [&](Index owner) { return counts[owner]; },
-      [&](Index i) {
-        const ApiPod& pod = *terminated.pods[i];
+      candidates, [&](Index owner) { return counts[owner]; },
+      [&](const Candidate& each) {
+        const ApiPod& pod = *terminated.pods[each.item];
         surplus.push_back({&pod, due(pod)});
         --counts[namespaces.at(pod.pod_namespace)];
         return terminated.pods.size() - surplus.size() > terminated.threshold;

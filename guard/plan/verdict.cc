@@ -101,13 +101,18 @@ class Classifier {
 
  private:
   // Pods come in the sandboxes' order, so their other records are all over the memory.
-  void LookAhead(Index pod) const {
+  [[gnu::always_inline]] void LookAhead(Index pod) const {
     if (pod >= index_.pods.size()) return;
     if (const ApiPod* api = index_.pods[pod].api; api != nullptr) {
       __builtin_prefetch(&api->phase);
       __builtin_prefetch(&api->phase_written_by_other_at);
     }
-    for (const Index i : index_.of_pod.containers[pod]) __builtin_prefetch(&containers_[i].state);
+    for (const Index i : index_.of_pod.containers[pod]) {
+      __builtin_prefetch(&containers_[i].state);
+      __builtin_prefetch(&index_.name_hashes[i]);
+      __builtin_prefetch(&verdicts_.containers[i]);
+      __builtin_prefetch(&verdicts_.series_of_container[i]);
+    }
   }
 
   [[nodiscard]] bool Trusted(const Pod& pod) const {

@@ -162,6 +162,27 @@ TEST(PlanProperties, RoomIsMadeWithNearlyTheFewestRemovalsWhateverIsSpared) {
   }
 }
 
+TEST(PlanProperties, TheOverflowIsDatedByTheItemThatPassedTheLimit) {
+  for (std::uint64_t seed = 0; seed < 300; ++seed) {
+    SCOPED_TRACE(seed);
+    Dice dice(seed);
+    Scene scene;
+    scene.Sandbox("pod", SandboxState::kNotReady);
+    std::multimap<base::Time, std::uint32_t> by_age;
+    for (std::uint32_t left = 1 + dice.Below(900); left > 0; --left) {
+      scene.clock = static_cast<int>(dice.Below(600));
+      scene.container_bytes = 20 + dice.Below(dice.Of({3U, 5000U}));
+      by_age.emplace(scene.Container("main", ContainerState::kExited).created_at,
+                     scene.container_bytes);
+    }
+    scene.seen.limit_bytes = 10 + dice.Below(scene.seen.runtime.containers.bytes - 10);
+    auto passed = by_age.begin();
+    for (std::uint64_t bytes = passed->second; bytes <= scene.seen.limit_bytes;)
+      bytes += (++passed)->second;
+    ASSERT_EQ(OverflowTime(scene.seen, true), passed->first);
+  }
+}
+
 TEST(PlanProperties, TheLargestBatchIsTheHeaviestItemsThatAreLeft) {
   for (std::uint64_t seed = 0; seed < 500; ++seed) {
     SCOPED_TRACE(seed);
