@@ -36,14 +36,7 @@ absl::StatusOr<Subjects> FetchPod(kube::Client& client, const std::string& pods_
   text.resize(
       static_cast<std::size_t>(response->body().read(text.data(), std::ssize(text)).gcount()));
   RETURN_IF_ERROR(response->status());
-  ASSIGN_OR_RETURN(Subjects subjects, Recognise({{source, text}}));
-  std::erase_if(subjects, std::mem_fn(&Subject::silent));
-  // The lines of an API answer lead nowhere.
-  for (Subject& subject : subjects) {
-    subject.line = 0;
-    for (Argument& argument : subject.arguments) argument.value.line = 0;
-  }
-  return subjects;
+  return Recognise({{source, text}});
 }
 
 }  // namespace
@@ -66,6 +59,7 @@ Survey SurveyCluster(kube::Client& client) {
       if (!absl::IsNotFound(read.status())) survey.Add(read);
     }
   }
+  std::erase_if(survey.subjects, std::mem_fn(&Subject::silent));
   if (survey.subjects.empty() && survey.errors.empty()) {
     survey.notes.emplace_back(
         "the control plane is hidden: no controller manager pod is visible, as on EKS, GKE, AKS "

@@ -68,15 +68,10 @@ std::size_t EndOf(std::string_view text, const Yaml& scalar) {
 
 // Just past the scalar as it is written, closing quote included.
 std::size_t Past(std::string_view text, const Yaml& scalar) {
-  const char quote = text[scalar.offset];
-  if (quote != '"' && quote != '\'') return EndOf(text, scalar);
-  std::size_t at = scalar.offset + 1;
-  while (at < text.size()) {
-    const bool escape = quote == '"' ? text[at] == '\\' : text.substr(at, 2) == "''";
-    if (!escape && text[at] == quote) return at + 1;
-    at += escape ? 2 : 1;
-  }
-  return text.size();
+  const RE2& quoted = Pattern(R"((?s)^("(?:\\.|[^"\\])*"|'(?:''|[^'])*'))");
+  std::string written;
+  if (!RE2::PartialMatch(text.substr(scalar.offset), quoted, &written)) return EndOf(text, scalar);
+  return scalar.offset + written.size();
 }
 
 std::string Rewrite(std::string_view text, const Command& occurrences, const std::string& number,

@@ -93,7 +93,7 @@ absl::StatusOr<Finding> Judge(const Subject& subject, std::optional<std::uint64_
   if (disabling != nullptr)
     return CannotTell(disabling->source, disabling->line,
                       "the controller manager is disabled here, so no threshold applies");
-  finding.effective = finding.configured.value_or(subject.form.preset);
+  finding.effective = finding.configured.value_or(subject.form.preset.value_or(kUpstreamDefault));
   if (const Argument* off = CollectorSwitch(arguments)) {
     finding.collector_on = false;
     decisive = &off->value;
@@ -105,6 +105,9 @@ absl::StatusOr<Finding> Judge(const Subject& subject, std::optional<std::uint64_
     constexpr auto kWhy = "this is only a part of a configuration, and does not set the threshold";
     return absl::NotFoundError(
         fmt::format("{}:{}: no verdict: {}", subject.source, subject.line, kWhy));
+  } else if (!subject.form.preset) {
+    return CannotTell(subject.source, subject.line,
+                      "the default depends on whether this is k3s or RKE2; pass --distribution");
   }
   Conclude(finding, subject, max);
   return finding;

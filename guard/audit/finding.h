@@ -1,8 +1,6 @@
 // The verdict on one controller manager.
 #pragma once
 
-#include <optional>
-
 #include "guard/audit/subject.h"
 
 namespace guard::audit {

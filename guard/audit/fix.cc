@@ -11,15 +11,14 @@ namespace {
 namespace fs = std::filesystem;
 
 absl::StatusOr<fs::path> BackUp(const Fix& fix) {
-  const fs::path folder = fs::weakly_canonical(fs::absolute(fix.backup_folder));
+  const fs::path folder = fs::weakly_canonical(fs::absolute(fix.options.backup_dir));
   for (const fs::path& manifests :
        {fs::absolute(fix.manifest).parent_path(), fs::path(kKubeadmManifest).parent_path()}) {
-    if (folder != fs::weakly_canonical(manifests) && folder != fs::weakly_canonical(manifests) / "")
-      continue;
+    if (folder / "" != fs::weakly_canonical(manifests) / "") continue;
     return base::Invalid(
         "--backup-dir {} is the manifests folder, where the kubelet would run the backup; choose "
         "another folder",
-        fix.backup_folder.string());
+        fix.options.backup_dir);
   }
   fs::create_directories(folder);
   const fs::path backup =
@@ -33,8 +32,8 @@ enum class Process : std::uint8_t { kAbsent, kStarted, kSettled };
 
 // One that cannot start shows the value too, for a moment. So the same process has to last.
 Process AwaitProcess(const Fix& fix, const std::stop_token& stop) {
-  const base::Duration settled = std::min<base::Duration>(std::chrono::seconds(10), fix.wait / 3);
-  const auto deadline = base::Steady::now() + fix.wait;
+  const auto settled = std::min<base::Duration>(std::chrono::seconds(10), fix.options.wait / 3);
+  const auto deadline = base::Steady::now() + fix.options.wait;
   std::map<int, base::Moment> first_seen;
   for (auto now = base::Steady::now(); now < deadline; now = base::Steady::now()) {
     const bool interrupted = stop.stop_requested();
@@ -64,10 +63,10 @@ absl::StatusOr<fs::path> Apply(const Fix& fix, const std::stop_token& stop) try 
   const fs::path target = fs::canonical(fix.manifest);
   ASSIGN_OR_RETURN(const fs::path backup, BackUp(fix));
   RETURN_IF_ERROR(Swap(target, fix.before, fix.after));
-  if (fix.wait == base::Duration()) return backup;
+  if (fix.options.wait == base::Duration()) return backup;
   base::Log(base::Severity::kInfo,
             "edited the manifest; waiting for the controller manager to restart",
-            {{"backup", backup}, {"wait", base::FormatDuration(fix.wait)}});
+            {{"backup", backup}, {"wait", base::FormatDuration(fix.options.wait)}});
   const Process process = AwaitProcess(fix, stop);
   if (process == Process::kSettled) return backup;
   if (process == Process::kStarted) {
@@ -80,7 +79,7 @@ absl::StatusOr<fs::path> Apply(const Fix& fix, const std::stop_token& stop) try 
       stop.stop_requested()
           ? "interrupted before a controller manager showed the value"
           : fmt::format("no controller manager kept running with the value {} within {}", fix.value,
-                        base::FormatDuration(fix.wait));
+                        base::FormatDuration(fix.options.wait));
   RETURN_IF_ERROR(base::Within(
       fmt::format("{}, and the backup {} could not be restored", what, backup.string()),
       Swap(target, fix.after, fix.before)));

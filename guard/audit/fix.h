@@ -4,18 +4,19 @@
 #include <filesystem>
 #include <stop_token>
 
-#include "base/clock.h"
 #include "base/status.h"
+#include "guard/audit/options.h"
 
 namespace guard::audit {
 
 struct Fix {
   std::filesystem::path manifest;
   std::int64_t value = 0;
-  std::filesystem::path backup_folder;
-  base::Duration wait{};  // Zero skips the wait.
+  Options options;  // For the backup's folder, and the wait, which zero skips.
   std::string before;
   std::string after;
+  std::string diff;  // Empty if there is nothing to change.
+  std::string backup;
 };
 
 // Returns the backup's path. `stop` ends the wait early, which is an error.

@@ -31,6 +31,8 @@ std::optional<Word> TakeValue(std::span<const Word>& words, bool takes_next, Wor
   const std::size_t equals = name.text.find('=');
   std::optional<Word> value;
   if (Holds(name.text, R"(\s\x1a)")) subject.NeedKnown(name);
+  if (Holds(name.text, R"(^\s*([#;&|<]|\d?>))"))
+    subject.Refuse(name, "the program would get this comment or shell syntax as an argument");
   if (equals != std::string::npos) {
     value.emplace(name).text.erase(0, equals + 1);
     name.text.resize(equals);

@@ -54,7 +54,7 @@ oc patch kubecontrollermanager cluster --type=merge -p '{{"spec":{{"unsupportedC
     {"talos", "kind=KubeControllerManagerConfig apiVersion=v1alpha1", "extraArgs enabled",
      talos + "apiVersion: v1alpha1\nkind: KubeControllerManagerConfig\nSTANZA", kMap,
      kConfiguration, kPatch, 100},
-    {"talos", "version=v1alpha1 machine.type=(controlplane|init) cluster=", kTalos, talos + "STANZA",
+    {"talos", "version=v1alpha1 machine.type=.+ cluster=", kTalos, talos + "STANZA",
      kMap, kConfiguration, !kPatch, kUpstreamDefault, "Talos 1.14 and later default to 100"},
     {"talos", "machine=|apiVersion=v1alpha1|cluster.(controllerManager|apiServer|network|etcd|proxy"
      "|scheduler|coreDNS|.*Manifests)=.*", kTalos, talos + "STANZA", kMap, kFragment, kPatch},

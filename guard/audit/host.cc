@@ -19,12 +19,12 @@ absl::StatusOr<Subjects> WithFiles(const Subject& launch) {
 
 // The kubelet runs every file in this folder, backups included.
 void AddManifests(Survey& survey) {
-  const auto entries = Entries(std::filesystem::path(kKubeadmManifest).parent_path());
+  const auto entries = Entries(std::filesystem::path(kKubeadmManifest).parent_path(), "(?s)[^.].*");
   if (!entries.ok()) return survey.Add(entries.status());
   for (const std::filesystem::path& path : *entries) {
-    const std::string name = path.filename();
-    const absl::StatusOr<Subjects> read = name.starts_with('.') ? Subjects() : ReadAlone(path);
-    if (read.ok() || name.starts_with("kube-controller-manager")) survey.Add(read);
+    const absl::StatusOr<Subjects> read = ReadAlone(path);
+    if (read.ok() || path.filename().string().starts_with("kube-controller-manager"))
+      survey.Add(read);
   }
 }
 
@@ -50,16 +50,16 @@ bool AddUnit(const std::string& name, bool running, Survey& survey) {
 
 std::map<int, Subject> RunningManagers() {
   std::map<int, Subject> managers;
-  for (const std::filesystem::path& process : Entries("/proc").value_or(Paths())) {
-    const auto pid = base::ParseInteger(process.filename().string());
-    Command words = Split(pid.ok() ? base::ReadFile(process / "cmdline").value_or("") : "", '\0');
+  for (const std::filesystem::path& process : Entries("/proc", R"(\d+)").value_or(Paths())) {
+    const int pid = std::stoi(process.filename());
+    Command words = Split(base::ReadFile(process / "cmdline").value_or(""), '\0');
     for (Word& word : words) word.line = 0;
     // A wrapper's child is the process that counts.
     if (words.empty() || !Is(words[0].text, "(.*/)?(kube-controller-manager|hyperkube|k3s|rke2)"))
       continue;
     for (Subject& each :
-         ReadLaunches(words, {FormNamed("process"), fmt::format("process {}", *pid)})) {
-      if (!each.silent() || !each.config.empty()) managers.emplace(*pid, std::move(each));
+         ReadLaunches(words, {FormNamed("process"), fmt::format("process {}", pid)})) {
+      if (!each.silent() || !each.config.empty()) managers.emplace(pid, std::move(each));
     }
   }
   return managers;

@@ -1,6 +1,4 @@
 // Chooses a file's reader, and accounts for every line that holds the setting.
-#include <set>
-
 #include "guard/audit/finding.h"
 #include "guard/audit/readers.h"
 
@@ -23,7 +21,7 @@ Masked MaskTemplate(std::string_view text) {
   const RE2& closes = Pattern(start + R"(end(if|for|with|block|macro)?\b)");
   const RE2& prints_nothing =
       Pattern(R"(\{#|)" + start + R"(((else|els?if|set|ansible_managed)\b|/\*))");
-  constexpr auto kDeciding =
+  static constexpr auto kDeciding =
       R"((?i)terminated.?pod|controller|ExecStart|Environment|\b(command|args|value):|^[ '"-]*\d+\W*$)";
   if (!Holds(text, start)) return {std::string(text)};
   Masked masked;
@@ -61,32 +59,37 @@ absl::StatusOr<Subjects> ReadBySyntax(const std::vector<File>& files, bool of_th
   return Subjects{subject};
 }
 
-// The first line that holds the setting outside a comment, and gave no argument; or zero.
+int CountMentions(std::string text) {
+  constexpr auto kMention =
+      R"((?i)terminated.?pod.?gc.?threshold|\B-(podgc|pod-garbage-collector-controller))";
+  return RE2::GlobalReplace(&text, Pattern(kMention), "");
+}
+
+// The first line that holds the setting, outside a comment, more often than it was read; or zero.
 int FirstUnread(File file, Subjects& subjects) {
-  const std::string off = R"(\B-(podgc|pod-garbage-collector-controller))";
-  const std::string mention =
-      R"((?i)^([^#"]|"[^"]*"|\S#)*("[^"]*)?(terminated.?pod.?gc.?threshold|)" + off + ")";
   std::erase(file.text, '\0');  // What remains of UTF-16 is enough for this.
   // What the API records of an object's history repeats its settings.
   constexpr auto kHistory =
-      R"(/last-applied-configuration"?: (?:\|(\r?\n).*|"(?:\\.|[^"\n])*")|f:terminated)";
+      R"(/last-applied-configuration"?: ?(?:\|(\r?\n).*|"(?:\\.|[^"\n])*")|f:terminated)";
   RE2::GlobalReplace(&file.text, Pattern(kHistory), R"(\1)");
-  std::set<int> mentions;
-  ForEachPart(file.text, '\n', [&](const Word& line) {
-    if (!Holds(line.text, R"(^\s*[#;])") && Holds(line.text, mention)) mentions.insert(line.line);
+  static constexpr auto kQuotedOrComment = R"(("(?:\\.|[^"\\])*"?|'[^']*')|^\s*[#;].*|\s#.*)";
+  std::map<int, int> unread;  // How many mentions, by line.
+  ForEachPart(file.text, '\n', [&](Word line) {
+    RE2::GlobalReplace(&line.text, Pattern(kQuotedOrComment), R"(\1)");
+    if (const int count = CountMentions(line.text); count > 0) unread[line.line] = count;
   });
-  std::set<int> unread = mentions;
   for (Subject& subject : subjects) {
     for (auto& [setting, value, name_line] : subject.arguments) {
       // In a string of several lines, a word has the string's first line.
-      const auto line = mentions.lower_bound(name_line);
-      const bool mentioned = setting == Setting::kThreshold || Holds(value.text, off);
-      if (!mentioned || value.source != file.name || line == mentions.end()) continue;
-      unread.erase(*line);
-      value.line = std::max(value.line, *line);
+      const auto line = unread.lower_bound(name_line);
+      const int read = setting == Setting::kThreshold ? 1 : CountMentions(value.text);
+      if (read == 0 || value.source != file.name || line == unread.end()) continue;
+      line->second -= read;
+      value.line = std::max(value.line, line->first);
     }
   }
-  return unread.empty() ? 0 : *unread.begin();
+  std::erase_if(unread, [](const auto& line) { return line.second <= 0; });
+  return unread.empty() ? 0 : unread.begin()->first;
 }
 
 // That line may set or override the threshold, so no verdict stands, except on a command line.

@@ -11,10 +11,6 @@ namespace {
 
 using namespace guard::report;
 
-std::string RemedyFor(const Finding& finding, const AuditReport& report) {
-  return finding.pass && !report.remedy_for_all ? "" : Remedy(finding, report.suggested);
-}
-
 template <typename T>
 Document OrNull(const std::optional<T>& value) {
   return value ? Document(*value) : Document();
@@ -26,15 +22,15 @@ Document Describe(const AuditReport& report, bool dry_run) {
                     {"notes", report.notes},
                     {"errors", report.errors}};
   for (const Finding& each : report.findings) {
-    const std::string remedy = RemedyFor(each, report);
-    document["findings"].push_back({{"source", each.source},
-                                    {"line", each.line > 0 ? Document(each.line) : Document()},
-                                    {"form", each.form},
-                                    {"configured", OrNull(each.configured)},
-                                    {"effective", each.effective},
-                                    {"status", each.pass ? "PASS" : "FAIL"},
-                                    {"reason", each.reason},
-                                    {"remedy", remedy.empty() ? Document() : Document(remedy)}});
+    document["findings"].push_back(
+        {{"source", each.source},
+         {"line", each.line > 0 ? Document(each.line) : Document()},
+         {"form", each.form},
+         {"configured", OrNull(each.configured)},
+         {"effective", each.effective},
+         {"status", each.pass ? "PASS" : "FAIL"},
+         {"reason", each.reason},
+         {"remedy", each.remedy.empty() ? Document() : Document(each.remedy)}});
   }
   if (report.skipped) document["skipped"] = *report.skipped;
   if (report.nodes) {
@@ -48,22 +44,21 @@ Document Describe(const AuditReport& report, bool dry_run) {
   }
   if (report.fix) {
     document["fix"] = {{"dryRun", dry_run},
-                       {"changed", report.fix->changed},
+                       {"changed", !report.fix->diff.empty()},
                        {"diff", report.fix->diff},
                        {"backup", report.fix->backup}};
   }
   return document;
 }
 
-void PrintFinding(const Finding& finding, const AuditReport& report) {
+void PrintFinding(const Finding& finding) {
   Write(fmt::format("{}  {}{} ({}): {}\n",
                     finding.pass ? Paint(Style::kGood, "PASS") : Paint(Style::kBad, "FAIL"),
                     base::Printable(finding.source),
                     finding.line > 0 ? fmt::format(":{}", finding.line) : "", finding.form,
                     finding.reason));
   // Not indented, so that it can be pasted.
-  if (const std::string remedy = RemedyFor(finding, report); !remedy.empty())
-    Write("\n" + remedy + "\n\n");
+  if (!finding.remedy.empty()) Write("\n" + finding.remedy + "\n\n");
 }
 
 void PrintNodes(const std::vector<NodeLoad>& nodes) {
@@ -80,42 +75,37 @@ void PrintNodes(const std::vector<NodeLoad>& nodes) {
     Write(fmt::format("and {} more; -o json lists all\n", nodes.size() - kShown));
 }
 
-void PrintFix(const FixReport& fix, std::int64_t value, bool dry_run) {
-  if (!fix.changed) return Write("Nothing to change.\n");
+void PrintFix(const Fix& fix, bool dry_run) {
+  if (fix.diff.empty()) return Write("Nothing to change.\n");
   Write(fix.diff);
   Write(dry_run ? "Dry run: nothing was changed.\n"
                 : "The backup is " + base::Printable(fix.backup) + "\n");
-  const std::string remedy = Remedy({.remedy = FormNamed("kubeadm").remedy}, value);
+  const std::string remedy = Remedy({.remedy = FormNamed("kubeadm").remedy}, fix.value);
   Write("\n# kubeadm upgrade will undo this edit unless the ClusterConfiguration has it too:\n");
   Write("#   kubectl -n kube-system edit configmap kubeadm-config");
   Write(remedy.substr(remedy.find("\ncontrollerManager")) + "\n\n");
 }
 
 enum class Outcome : std::uint8_t { kPass, kFailure, kError, kNote };
+using enum Outcome;
 
-struct Entry {
-  Outcome outcome;
-  std::string message;
-  std::string source;
-  int line = 0;  // Zero where there is no file.
-  std::string remedy;
-};
+// A finding, or a remark in its shape.
+using Entry = std::pair<Outcome, Finding>;
 
 std::vector<Entry> EntriesOf(const AuditReport& report) {
-  using enum Outcome;
   std::vector<Entry> entries;
-  for (const Finding& each : report.findings) {
-    const std::string remedy = RemedyFor(each, report);
-    entries.push_back({each.pass ? kPass : kFailure, each.reason, each.source, each.line, remedy});
-  }
-  for (const std::string& each : report.disagreements) entries.push_back({kFailure, each});
-  for (const std::string& each : report.errors) entries.push_back({kError, each});
-  for (const std::string& each : report.notes) entries.push_back({kNote, each});
-  for (auto& [outcome, message, source, line, remedy] : entries) {
+  entries.reserve(report.findings.size());
+  for (const Finding& each : report.findings)
+    entries.emplace_back(each.pass ? kPass : kFailure, each);
+  for (const auto& each : report.disagreements) entries.push_back({kFailure, {.reason = each}});
+  for (const auto& each : report.errors) entries.push_back({kError, {.reason = each}});
+  for (const auto& each : report.notes) entries.push_back({kNote, {.reason = each}});
+  for (auto& [outcome, each] : entries) {
     const RE2& located = Pattern(R"((?s)(.+?):([1-9]\d{0,8}): (.*))");
-    if (source.empty()) RE2::FullMatch(std::string(message), located, &source, &line, &message);
-    if (line == 0 && !source.empty()) message.insert(0, source + ": ");
-    message = base::Printable(message);
+    if (each.source.empty())
+      RE2::FullMatch(std::string(each.reason), located, &each.source, &each.line, &each.reason);
+    if (each.line == 0 && !each.source.empty()) each.reason.insert(0, each.source + ": ");
+    each.reason = base::Printable(each.reason);
   }
   return entries;
 }
@@ -127,46 +117,44 @@ void PrintSarif(const AuditReport& report) {
   run["tool"]["driver"]["rules"] = {{{"id", kThresholdFlag}}, {{"id", "not-judged"}}};
   run["invocations"][0]["executionSuccessful"] = report.errors.empty();
   run["properties"]["skipped"] = report.skipped.value_or(0);
-  for (const auto& [outcome, message, source, line, remedy] : EntriesOf(report)) {
-    if (outcome == Outcome::kPass) continue;
-    const bool result = line > 0 || outcome == Outcome::kFailure;
+  for (const auto& [outcome, each] : EntriesOf(report)) {
+    if (outcome == kPass) continue;
+    const bool result = each.line > 0 || outcome == kFailure;
     auto& list = result ? run["results"] : run["invocations"][0]["toolExecutionNotifications"];
-    base::Json& item =
-        list[list.size()] = {{"level", outcome == Outcome::kNote ? "note" : "error"}};
+    base::Json& item = list[list.size()] = {{"level", outcome == kNote ? "note" : "error"}};
     // SARIF reads braces as arguments, and brackets as links.
     item["message"]["text"] =
-        absl::StrReplaceAll(message, {{"{", "{{"}, {"}", "}}"}, {"[", "\\["}});
-    if (result) item["ruleId"] = outcome == Outcome::kFailure ? kThresholdFlag : "not-judged";
-    if (!remedy.empty()) item["properties"]["remedy"] = remedy;
-    if (line == 0) continue;
-    const std::string path = absl::StrReplaceAll(kube::UrlEscape(source), {{"%2F", "/"}});
+        absl::StrReplaceAll(each.reason, {{"{", "{{"}, {"}", "}}"}, {"[", "\\["}});
+    if (result) item["ruleId"] = outcome == kFailure ? kThresholdFlag : "not-judged";
+    if (!each.remedy.empty()) item["properties"]["remedy"] = each.remedy;
+    if (each.line == 0) continue;
+    const std::string path = absl::StrReplaceAll(kube::UrlEscape(each.source), {{"%2F", "/"}});
     base::Json& place = item["locations"][0]["physicalLocation"];
     place["artifactLocation"]["uri"] = path.starts_with('/') ? "file://" + path : path;
-    place["region"]["startLine"] = line;
+    place["region"]["startLine"] = each.line;
   }
   Print({{"version", "2.1.0"}, {"runs", base::Json::array({run})}}, Output::kJson);
 }
 
 // Jenkins' schema has no attributes for a file and a line, so they are the test's name.
 void PrintJunit(const AuditReport& report) {
-  using enum Outcome;
   const auto xml = [](const std::string& text) {
     return absl::StrReplaceAll(text,
                                {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&#34;"}});
   };
   const std::vector<Entry> entries = EntriesOf(report);
-  const auto count = [&](Outcome is) { return std::ranges::count(entries, is, &Entry::outcome); };
+  const auto count = [&](Outcome is) { return std::ranges::count(entries, is, &Entry::first); };
   Write(
       fmt::format("<testsuite name=\"cri-guard audit\" tests=\"{}\" failures=\"{}\" errors=\"{}\" "
                   "skipped=\"{}\">\n",
                   entries.size(), count(kFailure), count(kError), count(kNote)));
-  for (const auto& [outcome, message, source, line, remedy] : entries) {
+  for (const auto& [outcome, each] : entries) {
     const std::string name =
-        line > 0 ? fmt::format("{}:{}", base::Printable(source), line) : message;
-    std::string body = outcome == kNote ? "<skipped>" + xml(message) + "</skipped>" : "";
-    if (outcome == kError) body = "<error message=\"" + xml(message) + "\"/>";
+        each.line > 0 ? fmt::format("{}:{}", base::Printable(each.source), each.line) : each.reason;
+    std::string body = outcome == kNote ? "<skipped>" + xml(each.reason) + "</skipped>" : "";
+    if (outcome == kError) body = "<error message=\"" + xml(each.reason) + "\"/>";
     if (outcome == kFailure)
-      body = "<failure message=\"" + xml(message) + "\">" + xml(remedy) + "</failure>";
+      body = "<failure message=\"" + xml(each.reason) + "\">" + xml(each.remedy) + "</failure>";
     Write("  <testcase classname=\"audit\" name=\"" + xml(name) + "\">" + body + "</testcase>\n");
   }
   Write("</testsuite>\n");
@@ -174,14 +162,16 @@ void PrintJunit(const AuditReport& report) {
 
 }  // namespace
 
-void PrintAudit(const AuditReport& report, const Settings& settings, const Options& options) {
+void PrintAudit(AuditReport report, const Settings& settings, const Options& options) {
+  for (Finding& each : report.findings)
+    each.remedy = each.pass && !report.remedy_for_all ? "" : Remedy(each, report.suggested);
   if (options.pipeline_format == PipelineFormat::kSarif) return PrintSarif(report);
   if (options.pipeline_format == PipelineFormat::kJunit) return PrintJunit(report);
   if (!report.errors.empty() && report.findings.empty() && !report.nodes && !report.skipped) return;
   if (settings.output != Output::kTable)
     return Print(Describe(report, settings.policy.dry_run), settings.output);
-  if (report.fix) PrintFix(*report.fix, report.suggested, settings.policy.dry_run);
-  for (const Finding& finding : report.findings) PrintFinding(finding, report);
+  if (report.fix) PrintFix(*report.fix, settings.policy.dry_run);
+  for (const Finding& finding : report.findings) PrintFinding(finding);
   for (const std::string& line : report.disagreements)
     Write(fmt::format("{}  {}\n", Paint(Style::kBad, "FAIL"), base::Printable(line)));
   for (const std::string& note : report.notes) Write("Note: " + base::Printable(note) + "\n");

@@ -14,17 +14,19 @@ std::string Absolute(const fs::path& path) {
   return fs::absolute(path, ignored).lexically_normal();
 }
 
-// `distribution` if it was given, else the name nearest the file.
+// `distribution` if it was given, else the name nearest the file. Only its own folder settles that.
 void SetDistribution(Subject& subject, Distribution distribution, const std::string& path) {
   std::string name = distribution == Distribution::kRke2 ? "rke2" : "k3s";
   constexpr auto kGuess =
       "assumed to be k3s; for RKE2, which defaults to 1000, pass --distribution rke2";
-  if (distribution == Distribution::kAuto &&
-      !RE2::PartialMatch(path, Pattern(".*(k3s|rke2)"), &name))
-    subject.form.caveat = kGuess;
+  const bool given = distribution != Distribution::kAuto;
+  if (!given) RE2::PartialMatch(path, Pattern(".*(k3s|rke2)"), &name);
+  const bool settled = given || Holds(path, "/" + name + "/[^/-][^/]*$");
+  if (!settled) subject.form.caveat = kGuess;
   if (name == "k3s") return;
   const Form k3s = std::exchange(subject.form, FormNamed("rke2"));
   std::tie(subject.form.scope, subject.form.patch) = std::tie(k3s.scope, k3s.patch);
+  if (!settled) subject.form.preset.reset();
   for (const auto& [setting, value, name_line] : subject.arguments) {
     if (value.list == "kube-controller-arg" && name_line > 0)
       subject.Refuse(value, "RKE2 ignores this key");
@@ -66,7 +68,7 @@ struct FileReader {
 
   // Links are skipped: they may lead in a circle, or out of the repository.
   void Walk(const fs::path& folder) {
-    const absl::StatusOr<Paths> entries = Entries(folder);
+    const absl::StatusOr<Paths> entries = Entries(folder, "(?s).*");
     if (!entries.ok()) return survey.Add(entries.status());
     for (const fs::path& path : *entries) {
       std::error_code ignored;
@@ -106,11 +108,12 @@ void Survey::Add(const absl::StatusOr<Subjects>& read) {
   subjects.insert(subjects.end(), read->begin(), read->end());
 }
 
-absl::StatusOr<Paths> Entries(const fs::path& folder) {
+absl::StatusOr<Paths> Entries(const fs::path& folder, std::string_view names) {
   Paths paths;
   std::error_code error;
   for (fs::directory_iterator next(folder, error), end; next != end; next.increment(error))
     paths.push_back(next->path());
+  std::erase_if(paths, [&](const fs::path& path) { return !Is(path.filename().string(), names); });
   std::ranges::sort(paths);
   if (!error || error == std::errc::no_such_file_or_directory) return paths;
   return base::Invalid("{}: {}", folder.string(), base::Lower(error.message()));
@@ -125,10 +128,8 @@ absl::StatusOr<Subjects> ReadUnitIn(const Paths& folders, const std::string& nam
   std::map<std::string, fs::path> parts;  // The unit has the empty name, and so comes first.
   for (const fs::path& folder : folders) {
     if (base::MayExist(folder / name)) parts.emplace("", folder / name);
-    ASSIGN_OR_RETURN(const Paths drop_ins, Entries(folder / (name + ".d")));
-    for (const fs::path& path : drop_ins) {
-      if (path.extension() == ".conf") parts.emplace(path.filename(), path);
-    }
+    ASSIGN_OR_RETURN(const Paths drop_ins, Entries(folder / (name + ".d"), R"(.+\.conf)"));
+    for (const fs::path& path : drop_ins) parts.emplace(path.filename(), path);
   }
   std::vector<File> files;
   for (const auto& [order, path] : parts) {
@@ -140,8 +141,7 @@ absl::StatusOr<Subjects> ReadUnitIn(const Paths& folders, const std::string& nam
 }
 
 absl::StatusOr<Subject> ReadRancher(const fs::path& config, Distribution distribution) {
-  ASSIGN_OR_RETURN(Paths paths, Entries(config.string() + ".d"));
-  std::erase_if(paths, [](const fs::path& path) { return !Is(path.string(), R"((?i).*\.ya?ml)"); });
+  ASSIGN_OR_RETURN(Paths paths, Entries(config.string() + ".d", R"((?i).*\.ya?ml)"));
   if (base::MayExist(config)) paths.insert(paths.begin(), config);
   Subject whole{{"k3s", "", "", FormNamed("k3s").remedy}, config, 1};
   for (const fs::path& path : paths) {

@@ -24,8 +24,8 @@ struct Survey {
 
 using Paths = std::vector<std::filesystem::path>;
 
-// Sorted. A folder that does not exist is empty.
-absl::StatusOr<Paths> Entries(const std::filesystem::path& folder);
+// Those whose names match, sorted. A folder that does not exist is empty.
+absl::StatusOr<Paths> Entries(const std::filesystem::path& folder, std::string_view names);
 // "-" is standard input.
 absl::StatusOr<Subjects> ReadAlone(const std::string& file);
 // A unit with its drop-ins. Of two files with one name, that in the earlier folder counts.

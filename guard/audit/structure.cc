@@ -47,6 +47,10 @@ void ReadSection(const Yaml& key, const Yaml& value, Subject& subject, int depth
   const std::optional<Setting> setting = SettingOf(key.text, depth, spelling);
   if (!setting && depth > 0 && spelling != Spelling::kAny) return;
   if (!setting && spelling == Spelling::kFlags) subject.Replace(key.text);
+  // Some tools leave such a key out, as kops does. Others pass an empty value, as kubeadm does.
+  const bool empty = !value.scalar() && value.items.empty() && subject.form.name != "kops";
+  if (empty && setting && setting != Setting::kThreshold)
+    subject.Doubt(key.line, key.text + " has no value; give it one, or remove it");
   const bool flags =
       Holds(key.text, R"((?i)(args?|arguments|flags|opts|options|command|manager)\+?$)");
   if (flags && spelling == Spelling::kAny && !value.map()) ReadWords(value, subject);
@@ -69,17 +73,28 @@ void NeedKnownKeys(const Yaml& node, Subject& subject) {
   }
 }
 
+// No controller manager starts on a Talos worker, or if kubeadm skips the phase for its manifest.
+void NeedStart(const Yaml& choice, Subject& subject) {
+  NeedKnownKeys(choice, subject);
+  if (Is(choice.text, "worker|join|control-plane(/controller-manager|-prepare(/control-plane)?)?"))
+    subject.Doubt(choice.line, "no controller manager is started here, so no threshold applies");
+  if (choice.map()) return;
+  for (const Yaml::Pointer& item : choice.items) NeedStart(*item, subject);
+}
+
 struct Finder {
-  const std::string& source;
+  Subject& all;  // The file's name, and an obstacle that holds for all its documents.
   int embedding = 0;
   bool in_section = false;
 
   // `depth` is zero for a document of the file itself, and for the items of a list that is one.
   void Visit(const Yaml& node, int depth, Subjects& found) const {
     const std::size_t first = found.size();
+    NeedStart(node["machine"]["type"], all);
+    NeedStart(node["skipPhases"], all);
     const Form* form = node.map() && (depth == 0 || node["kind"].scalar()) ? FormOf(node) : nullptr;
     if (form != nullptr) found.push_back(ReadForm(*form, node));
-    for (const Subject& each : ReadPod(node, source)) found.push_back(each);
+    for (const Subject& each : ReadPod(node, all.source)) found.push_back(each);
     if (found.size() == first && node.scalar()) VisitText(node, depth, found);
     if (found.size() == first) VisitParts(node, depth, found);
     // Deeper down, we know neither what a patch applies to, nor how to edit a manifest.
@@ -99,14 +114,14 @@ struct Finder {
                            !Holds(key, "(?i)cloud.?controller|disable");
       const std::size_t first = found.size();
       // A pod or a known form inside a section is read as that.
-      Finder{source, embedding, in_section || section}.Visit(
+      Finder{all, embedding, in_section || section}.Visit(
           *node.items[i], key == "items" ? depth : depth + 1, found);
       // However whole it looks, as in a Kustomization.
       if (Holds(key, "(?i)patch")) {
         for (Subject& each : std::span(found).subspan(first)) each.form.scope = Scope::kFragment;
       }
       if (!section || found.size() > first) continue;
-      found.push_back({FormNamed("other"), source, node.keys[i]->line});
+      found.push_back({FormNamed("other"), all.source, node.keys[i]->line});
       if (disabled.scalar()) found.back().Add({Setting::kDisabled, WordOf(disabled)});
       ReadSection(*node.keys[i], *node.items[i], found.back());
     }
@@ -115,7 +130,7 @@ struct Finder {
   // Without aliases, and only twice over, embedding cannot multiply a file's size.
   std::vector<Yaml::Pointer> Embedded(const Yaml& text) const {
     if (embedding >= 2 || !Holds(text.text, ":") || Holds(text.text, R"(&\S+\s)")) return {};
-    return base::ParseYaml(text.text, source, &text).value_or(std::vector<Yaml::Pointer>());
+    return base::ParseYaml(text.text, all.source, &text).value_or(std::vector<Yaml::Pointer>());
   }
 
   // An embedded document, or else the options of k3s.
@@ -123,18 +138,20 @@ struct Finder {
     if (depth == 0 || !MayBeRelated(text.text)) return;
     const std::size_t first = found.size();
     for (const Yaml::Pointer& each : Embedded(text)) {
-      if (!each->scalar()) Finder{source, embedding + 1, in_section}.Visit(*each, depth, found);
+      if (!each->scalar()) Finder{all, embedding + 1, in_section}.Visit(*each, depth, found);
     }
     if (found.size() > first || !Holds(text.text, "--kube-controller")) return;
-    found.push_back({FormNamed("other"), source, text.line});
+    found.push_back({FormNamed("other"), all.source, text.line});
     ReadRancherOptions(SplitWords(WordOf(text)), found.back());
   }
 
   Subject ReadForm(const Form& form, const Yaml& document) const {
-    Subject subject{form, source, document.line};
+    Subject subject{form, all.source, document.line};
     if (form.name == "kind") return WithKindPatches(document, subject);
     for (const Word& place : Split(form.places, ' '))
       ReadPlace(Split(place.text, '.'), document, subject);
+    for (const Yaml::Pointer& part : document["spec"]["kubeadmConfigSpec"].items)
+      NeedStart((*part)["skipPhases"], subject);
     // Talos adds these to its own list.
     if (form.name == "talos" && subject.Has(Setting::kControllers))
       subject.Add({Setting::kControllers, {.text = "*", .list = "controllers"}});
@@ -148,6 +165,7 @@ struct Finder {
     for (const Yaml::Pointer& text : patches.items) {
       subject.NeedKnown({text->text.substr(0, 2), text->line});
       for (const Yaml::Pointer& patch : Embedded(*text)) {
+        NeedStart((*patch)["skipPhases"], subject);
         if ((*patch)["kind"].text == "ClusterConfiguration")
           ReadPlace(Split(subject.form.places, '.'), *patch, subject);
       }
@@ -189,7 +207,9 @@ absl::StatusOr<Subjects> ReadYaml(const File& file) {
   ASSIGN_OR_RETURN(const auto documents,
                    base::ParseYaml(file.text, file.name, nullptr, kMaxInputBytes));
   Subjects found;
-  for (const Yaml::Pointer& document : documents) Finder{file.name}.Visit(*document, 0, found);
+  Subject all{.source = file.name};
+  for (const Yaml::Pointer& document : documents) Finder{all}.Visit(*document, 0, found);
+  for (Subject& each : found) each.obstacle.Update(all.obstacle);
   return found;
 }
 

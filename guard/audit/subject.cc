@@ -62,8 +62,8 @@ void WithholdDefaults(Subjects& subjects) {
   for (Subject& each : subjects) {
     if (!each.whole() || each.Has(Setting::kThreshold) || !setters.contains(each.family()))
       continue;
-    const std::string why = setters[each.family()] + " may set its threshold";
-    each.obstacle.Update(CannotTell(each.source, each.line, why + "; audit it with its patches"));
+    each.Doubt(each.line,
+               setters[each.family()] + " may set its threshold; audit it with its patches");
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 
 #include "guard/audit/words.h"
 
@@ -25,7 +26,7 @@ struct Form {
   Spelling spelling = Spelling::kMap;
   Scope scope = Scope::kConfiguration;
   bool patch = false;  // It applies on top of a configuration of the same name.
-  std::int64_t preset = kUpstreamDefault;
+  std::optional<std::int64_t> preset = kUpstreamDefault;
   std::string_view caveat;  // About the preset.
 };
 
@@ -40,6 +41,8 @@ struct Argument {
   Word value;
   int name_line = 0;
 };
+
+absl::Status CannotTell(std::string_view source, int line, std::string_view why);
 
 struct Subject {
   Form form;
@@ -56,6 +59,7 @@ struct Subject {
   void Replace(const std::string& list) { Add({Setting::kReplace, {.list = list}}); }
   void Apply(const Subject& later);
   void Refuse(const Word& at, std::string_view why);
+  void Doubt(int at, std::string_view why) { obstacle.Update(CannotTell(source, at, why)); }
   void NeedKnown(const Word& word);
   [[nodiscard]] std::ptrdiff_t Count(Setting setting) const {
     return std::ranges::count(arguments, setting, &Argument::setting);
@@ -70,8 +74,6 @@ struct Subject {
   [[nodiscard]] bool silent() const;  // A fragment that says nothing on the collector.
 };
 using Subjects = std::vector<Subject>;
-
-absl::Status CannotTell(std::string_view source, int line, std::string_view why);
 
 // Applies each patch to the one configuration that it fits, or else to the first such patch.
 void MergePatches(Subjects& subjects);

@@ -41,8 +41,8 @@ bool ReadEnvironmentFile(std::string_view path, Variables& variables) {
   const bool optional = base::Consume(path, "-") && !Holds(path, "[*?%]");
   absl::StatusOr<std::string> text = base::ReadFile(path);
   if (!text.ok()) return optional && absl::IsNotFound(text.status());
-  RE2::GlobalReplace(&*text, Pattern(R"((?m)^[ \t]*;)"), "#");
-  for (Command& words : SplitScript({*text, 1, std::string(path)})) {
+  RE2::GlobalReplace(&*text, Pattern(R"((?m)^[ \t]*[#;].*)"), "#");
+  for (Command& words : SplitScript({*text, 1, std::string(path)}, Syntax::kSystemd)) {
     for (std::size_t i = 1; i < words.size(); ++i) words[0].text += " " + words[i].text;
     if (!words.empty()) Assign(words[0], variables);
   }
@@ -64,7 +64,7 @@ Command Expand(const Command& command, Variables& variables, bool unset_is_empty
     }
     const Word& value = variables[name];
     added += value.text.size();
-    if (alone) words = SplitWords(value, std::move(words));
+    if (alone) words = SplitWords(value, std::move(words), Syntax::kSystemd);
     if (!alone) words.emplace_back(value).text = before.append(value.text).append(after);
   }
   return words;
@@ -79,13 +79,13 @@ Subjects ReadUnit(const std::vector<File>& files, bool of_this_host) {
     std::string section;
     for (Word& line : JoinedLines(file)) {
       const std::string key = TakeName(line);
-      if (key.starts_with('[')) section = key;
+      RE2::FullMatch(key, Pattern(R"((\[.*))"), &section);
       if (section != "[Service]") continue;
       model.NeedKnown({key, line.line, file.name});
       if (key == "ExecStart" && !line.text.empty() && !service[key].empty())
         model.Refuse(line, "systemd refuses a second ExecStart; put an empty one before it");
-      // An empty value takes back the earlier ones.
-      service[key] = line.text.empty() ? Command() : SplitWords(line, std::move(service[key]));
+      if (line.text.empty()) service[key].clear();  // It takes back the earlier values.
+      service[key] = SplitWords(line, std::move(service[key]), Syntax::kSystemd);
     }
   }
   Command& command = service["ExecStart"];
@@ -102,9 +102,8 @@ Subjects ReadUnit(const std::vector<File>& files, bool of_this_host) {
   if (known) command = Expand(command, variables, of_this_host);
   Subjects subjects = ReadLaunches(command, model);
   for (Subject& each : subjects) {
-    const auto config =
-        variables.find(each.form.name == "k3s" ? "K3S_CONFIG_FILE" : "RKE2_CONFIG_FILE");
-    if (config != variables.end()) each.config = config->second.text;
+    const std::string name = each.form.name == "k3s" ? "K3S_CONFIG_FILE" : "RKE2_CONFIG_FILE";
+    if (variables.contains(name)) each.config = variables[name].text;
   }
   return subjects;
 }

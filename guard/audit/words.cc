@@ -23,11 +23,14 @@ Command Split(std::string_view text, char separator) {
   return parts;
 }
 
-std::vector<Command> SplitScript(const Word& script) {
+std::vector<Command> SplitScript(const Word& script, Syntax syntax) {
   // Blanks and comments, then a word, then what ends a command.
-  const RE2& token = Pattern(
+  constexpr auto kShell =
       R"re((?s)((?:[ \t\r<>]|\\\r?\n|#[^\n]*)*))re"
-      R"re(((?:'[^']*'|"(?:\\.|[^"\\])*"|\\\r?.|\$\([^()]*\)|[^ \t\r\n;&|()<>])*)([\n;&|()]?))re");
+      R"re(((?:'[^']*'|"(?:\\.|[^"\\])*"|\\\r?.|\$\([^()]*\)|[^ \t\r\n;&|()<>])*)([\n;&|()]?))re";
+  constexpr auto kSystemd =
+      R"re((?s)((?:[ \t\r]|\\\r?\n)*)((?:'[^']*'|"(?:\\.|[^"\\])*"|\\\r?.|[^ \t\r\n])*)(\n?))re";
+  const RE2& token = Pattern(syntax == Syntax::kShell ? kShell : kSystemd);
   // A block scalar's text starts below its mark. Any other scalar's lines are not the file's.
   const bool block = script.node != nullptr && script.node->block;
   const char line_end = block || script.node == nullptr ? '\n' : '\0';
@@ -46,8 +49,8 @@ std::vector<Command> SplitScript(const Word& script) {
   return commands;
 }
 
-Command SplitWords(const Word& script, Command words) {
-  for (const Command& each : SplitScript(script))
+Command SplitWords(const Word& script, Command words, Syntax syntax) {
+  for (const Command& each : SplitScript(script, syntax))
     words.insert(words.end(), each.begin(), each.end());
   return words;
 }

@@ -35,8 +35,11 @@ inline Word WordOf(const base::Yaml& scalar) { return {scalar.text, scalar.line,
 // Each part has its number, from 1, as its line. A Word is large, so do not store a file's lines.
 void ForEachPart(std::string_view text, char separator, const std::function<void(Word)>& visit);
 Command Split(std::string_view text, char separator);
-std::vector<Command> SplitScript(const Word& script);
+
+// To systemd, "#", ";", "|" and ">" are characters like any other.
+enum class Syntax : std::uint8_t { kShell, kSystemd };
+std::vector<Command> SplitScript(const Word& script, Syntax syntax = Syntax::kShell);
 // Appends the words of all its commands.
-Command SplitWords(const Word& script, Command words = {});
+Command SplitWords(const Word& script, Command words = {}, Syntax syntax = Syntax::kShell);
 
 }  // namespace guard::audit

@@ -1,6 +1,5 @@
 #include "base/file.h"
 #include "guard/audit/edit.h"
-#include "guard/audit/fix.h"
 #include "guard/audit/report.h"
 #include "guard/cli/commands.h"
 #include "guard/cli/interruption.h"
@@ -18,12 +17,10 @@ constexpr std::uint64_t kSuggestedThreshold = 1000;
 AuditReport JudgeAll(audit::Survey survey, const audit::Options& settings) {
   const std::uint64_t suggested =
       std::clamp<std::uint64_t>(settings.max.value_or(UINT64_MAX), 1, kSuggestedThreshold);
-  AuditReport report{.suggested = static_cast<std::int64_t>(settings.fix.value_or(suggested)),
-                     .notes = std::move(survey.notes),
-                     .errors = std::move(survey.errors),
-                     .skipped = survey.skipped};
+  AuditReport report{std::move(survey)};
+  report.suggested = static_cast<std::int64_t>(settings.fix.value_or(suggested));
   std::vector<std::string> silent;
-  for (const audit::Subject& subject : survey.subjects) {
+  for (const audit::Subject& subject : std::exchange(report.subjects, {})) {
     absl::StatusOr<Finding> finding = audit::Judge(subject, settings.max);
     auto& list = absl::IsNotFound(finding.status()) ? silent : report.errors;
     const bool note = subject.optional && !absl::IsInvalidArgument(finding.status());
@@ -66,6 +63,7 @@ absl::StatusOr<AuditReport> AuditCluster(const Configuration& settings) {
         "--cluster needs --kubeconfig PATH, with permission to list pods and nodes");
   ASSIGN_OR_RETURN(auto nodes, audit::LoadByNode(*api));
   AuditReport report = JudgeAll(audit::SurveyCluster(*api), settings.audit);
+  for (Finding& each : report.findings) each.line = 0;  // An API answer's lines lead nowhere.
   report.nodes = std::move(nodes);
   return report;
 }
@@ -89,7 +87,7 @@ absl::StatusOr<AuditReport> FixFile(const std::string& file, const Configuration
                             ": --fix edits only a static pod's manifest; nothing was changed");
     return report;
   }
-  audit::Fix fix{file, report.suggested, wanted.backup_dir, wanted.wait};
+  audit::Fix fix{file, report.suggested, wanted};
   ASSIGN_OR_RETURN(fix.before, base::ReadFile(file, audit::kMaxInputBytes));
   absl::StatusOr<std::string> edited = audit::SetThreshold(fix.before, file, fix.value);
   if (!edited.ok()) {
@@ -101,17 +99,16 @@ absl::StatusOr<AuditReport> FixFile(const std::string& file, const Configuration
     return report;
   }
   fix.after = *std::move(edited);
-  audit::FixReport done{.changed = fix.after != fix.before};
-  if (done.changed) done.diff = audit::Diff(fix.before, fix.after, file);
-  if (done.changed && !settings.policy.dry_run) {
+  if (fix.after != fix.before) fix.diff = audit::Diff(fix.before, fix.after, file);
+  if (!fix.diff.empty() && !settings.policy.dry_run) {
     const Interruption interruption;
-    ASSIGN_OR_RETURN(done.backup, audit::Apply(fix, interruption.shutdown().stop.get_token()));
+    ASSIGN_OR_RETURN(fix.backup, audit::Apply(fix, interruption.shutdown().stop.get_token()));
   }
   ASSIGN_OR_RETURN(const audit::Subjects afterwards, audit::Recognise({{file, fix.after}}));
   report = JudgeAll({afterwards}, wanted);
-  if (done.changed && settings.policy.dry_run)
+  if (!fix.diff.empty() && settings.policy.dry_run)
     report.notes.emplace_back("this finding is for the file as it would be after the edit");
-  report.fix = std::move(done);
+  report.fix = std::move(fix);
   return report;
 }
 

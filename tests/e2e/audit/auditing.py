@@ -13,6 +13,8 @@ POD = "apiVersion: v1\nkind: Pod\nmetadata: {name: manager}\nspec:\n  containers
 KUBEADM = "apiVersion: kubeadm.k8s.io/{}\nkind: ClusterConfiguration\ncontrollerManager:\n"
 TALOS = "version: v1alpha1\nmachine: {type: controlplane}\ncluster:\n  clusterName: a\n"
 KIND = "apiVersion: kind.x-k8s.io/v1alpha4\nkind: Cluster\n"
+CLUSTER_API = ("apiVersion: controlplane.cluster.x-k8s.io/{}\nkind: KubeadmControlPlane\nspec:\n"
+               "  version: v1.34.0\n  kubeadmConfigSpec:\n    clusterConfiguration:\n")
 MANIFEST = "/etc/kubernetes/manifests/kube-controller-manager.yaml"
 
 any_line_ends = pytest.mark.parametrize(
@@ -23,6 +25,11 @@ def pod(*flags):
     """A static pod whose first flag is on line 9."""
     return POD + "    command:\n" + "".join(
         f"    - {word}\n" for word in ("kube-controller-manager", *flags))
+
+
+def skipping(phase, command="Init"):
+    """A document of kubeadm's, with the phase on line 4."""
+    return f"kind: {command}Configuration\nskipPhases:\n- preflight\n- {phase}\n---\n"
 
 
 def verdicts(report):

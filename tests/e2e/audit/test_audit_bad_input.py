@@ -4,12 +4,15 @@ import subprocess
 
 import pytest
 
-from auditing import FLAG, KUBEADM, NAME, POD, pod
+from auditing import CLUSTER_API, FLAG, KIND, KUBEADM, NAME, POD, TALOS, pod, skipping
 from lab import tools
 
 UNIT = "[Service]\nExecStart=/bin/kube-controller-manager "
 K0S = ("apiVersion: k0s.k0sproject.io/v1beta1\nkind: ClusterConfig\nspec:\n  controllerManager:\n"
        f"    extraArgs: {{{NAME}: '5'}}\n")
+KUBEADM_SET = KUBEADM.format("v1beta3") + f"  extraArgs:\n    {NAME}: '5'\n"
+TALOS_SET = f"  controllerManager: {{extraArgs: {{{NAME}: 5}}}}\n"
+K3S_OPTION = f"--kube-controller-manager-arg={NAME}"
 REFUSED = {
     "empty": ("", "no controller manager"),
     "another-pod": (POD + "    command: [kube-scheduler]\n", "no controller manager"),
@@ -68,6 +71,34 @@ def test_a_value_that_is_no_integer_is_refused_though_a_good_one_follows(audit, 
      f"cluster: {{controllerManager: {{extraArgs: {{{NAME}: 5}}}}}}\n", 1, "disabled"),
     ("apiVersion: v1alpha1\nkind: KubeControllerManagerConfig\nenabled: false\n", 3, "disabled"),
     (f"controllerManager:\n  enabled: false\n  args: [{FLAG}=5]\n", 2, "disabled"),
+    (TALOS.replace("controlplane", "worker") + TALOS_SET, 2, "is started"),
+    ("machine: {type: join}\ncluster:\n" + TALOS_SET, 1, "is started"),
+    ("machine: {type: worker}\n---\napiVersion: v1alpha1\nkind: KubeControllerManagerConfig\n",
+     1, "is started"),
+    ("data: |\n  machine: {type: worker}\n  cluster:\n  " + TALOS_SET, 2, "is started"),
+    (TALOS.replace("controlplane", "'{{ role }}'") + TALOS_SET, 2, "render it first"),
+    (skipping("control-plane/controller-manager") + KUBEADM_SET, 4, "is started"),
+    (KUBEADM_SET + "---\n" + skipping("control-plane"), 10, "is started"),
+    (skipping("control-plane-prepare/control-plane", "Join") + KUBEADM_SET, 4, "is started"),
+    (skipping("'{{ phase }}'") + KUBEADM_SET, 4, "render it first"),
+    (CLUSTER_API.format("v1beta1") + "    " + TALOS_SET.replace("5", "'5'")
+     + "    initConfiguration: {skipPhases: [control-plane]}\n", 8, "is started"),
+    (KIND + "kubeadmConfigPatches:\n- 'skipPhases: [control-plane]'\n"
+     f"- |\n  kind: ClusterConfiguration\n{TALOS_SET}", 4, "is started"),
+    (KUBEADM_SET + "    controllers:\n", 6, "controllers has no value"),
+    (KUBEADM_SET + "    controllers: []\n", 6, "controllers has no value"),
+    (KUBEADM.format("v1beta4") + f"  extraArgs:\n  - {{name: {NAME}, value: '5'}}\n"
+     "  - name: controllers\n", 6, "controllers has no value"),
+    (K0S.replace("'5'", "'5', controllers: ~"), 5, "controllers has no value"),
+    (f"controllerManager:\n  enabled:\n  args: [{FLAG}=5]\n", 2, "enabled has no value"),
+    (f"disable-controller-manager:\nkube-controller-manager-arg: {NAME}=5\n", 1, "has no value"),
+    (UNIT + f"{FLAG}=5 # {FLAG}=0\n", 2, "as an argument"),
+    (UNIT + f"{FLAG}=5 \\\n  --v=2 \\ # why\n", 3, "as an argument"),
+    (UNIT + f"{FLAG}=5 ; why\n", 2, "as an argument"),
+    (UNIT + f"{FLAG}=5 2>&1\n", 2, "as an argument"),
+    (UNIT + f"{FLAG}=5;\n", 2, "'5;'"),
+    (UNIT + f'$A\nEnvironment="A={FLAG}=5 # why"\n', 3, "as an argument"),
+    (f"[Service]\nExecStart=k3s server {K3S_OPTION}=5 #{K3S_OPTION}=0\n", 2, "as an argument"),
 ])
 def test_a_threshold_that_takes_no_effect_does_not_pass(audit, text, line, cause):
     audit(audit.write(text)).assert_fatal(f"input:{line}: ", cause)
@@ -93,6 +124,11 @@ def test_a_threshold_that_takes_no_effect_does_not_pass(audit, text, line, cause
      "- --kube-controller-manager-arg=controllers=*,-podgc\n", 3),
     (KUBEADM.format("v1beta4") + f"  extraArgs:\n  - {{name: {NAME}, value: '20000'}}\n"
      f"  - {{name: {NAME}, value: '100'}}\n", 5),
+    (K0S.replace("extraArgs:", "{extraArgs:").replace("'}", f"'}}, rawArgs: [{FLAG}=0]}}"), 5),
+    (f'{{"kube-controller-manager-arg": ["{NAME}=5"], "a": "controllers=-podgc"}}', 1),
+    (f"kube-controller-manager-arg: [{NAME}=5, 'v=2,{NAME}=0']\n", 1),
+    (f"kube-controller-manager-arg: [{NAME}=5, 'a # {NAME}=0']\n", 1),
+    (f"controllerManager: {{args: '{FLAG}=5 # {FLAG}=0'}}\n", 1),
 ])
 def test_a_line_that_holds_the_setting_is_named_if_it_is_not_understood(audit, text, line):
     audit(audit.write(text)).assert_fatal(f"input:{line}: ", "could not be judged")

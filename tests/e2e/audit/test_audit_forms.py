@@ -5,10 +5,8 @@ import shlex
 
 import pytest
 
-from auditing import FLAG, KUBEADM, NAME, POD, any_line_ends, pod, verdicts
+from auditing import CLUSTER_API, FLAG, KUBEADM, NAME, POD, any_line_ends, pod, verdicts
 
-CLUSTER_API = ("apiVersion: controlplane.cluster.x-k8s.io/{}\nkind: KubeadmControlPlane\nspec:\n"
-               "  version: v1.34.0\n  kubeadmConfigSpec:\n    clusterConfiguration:\n")
 K3S_UNIT = "[Service]\nExecStart=/usr/local/bin/k3s \\\n    server \\\n"
 OPERATOR = "apiVersion: operator.openshift.io/v1\nkind: KubeControllerManager\nspec:\n"
 SCRIPT = POD + ("    command: [/bin/bash, -euxo, pipefail, -c]\n    args:\n    - |\n"
@@ -238,6 +236,22 @@ def test_a_drop_in_named_from_its_own_folder_finds_the_others(audit):
 
 def test_rke2_does_not_take_the_older_key_of_k3s(audit):
     audit(audit.write(f"kube-controller-arg: {NAME}=5\n", "rke2/a")).assert_fatal("RKE2 ignores")
+
+
+@pytest.mark.parametrize("name", [
+    "rke2-migration/config.yaml", "rke2/edge/config.yaml", "k3s/before-rke2.yaml"])
+def test_rke2_elsewhere_in_the_path_does_not_give_its_default(audit, name):
+    file = audit.write("tls-san: [a]\n", name)
+    audit(file).assert_fatal(f"{file}:1: ", "--distribution")
+    assert audit.finding(file, "--distribution=k3s", status=1)["effective"] == 12500
+    assert audit.finding(file, "--distribution=rke2", status=0)["effective"] == 1000
+    audit.write(f"kube-controller-manager-arg: {NAME}=5\n", name)
+    assert audit.finding(file, status=0)["effective"] == 5
+
+
+def test_the_working_folder_does_not_make_standard_input_rke2s(audit):
+    audit.folder = audit.write("", "rke2/a").parent
+    audit("-", stdin="tls-san: [a]\n").assert_fatal("--distribution")
 
 
 def test_distribution_settles_what_the_path_does_not(audit):

@@ -73,6 +73,12 @@ def test_two_whole_configurations_stay_apart(audit):
         ("talos", 0, "FAIL"), ("talos", 5, "PASS")]
 
 
+def test_a_talos_workers_file_is_no_patch_for_the_control_plane(audit):
+    worker = TALOS.replace("controlplane", "worker") + talos(5).removeprefix("cluster:\n")
+    report = audit(audit.write(TALOS), audit.write(worker, "worker"), "-o", "json").json(2)
+    assert verdicts(report) == [("talos", None, "FAIL")] and "worker:2: " in report["errors"][0]
+
+
 def test_a_silent_fragment_beside_a_verdict_is_a_note(audit):
     report = audit(audit.write(OTHER, "patch"), audit.write(pod(f"{FLAG}=5")), "-o", "json").json()
     assert "patch:1: no verdict" in report["notes"][0]

@@ -155,6 +155,12 @@ def test_a_unit_is_read_as_systemd_reads_it(host, files, value, source):
     assert (finding["configured"], "{source}:{line}".format(**finding)) == (value, source)
 
 
+def test_an_environment_file_has_no_trailing_comments(host):
+    host.write(LOCAL, f"[Service]\nEnvironmentFile=/etc/flags\nExecStart=/bin/{MANAGER} $A\n")
+    host.write("/etc/flags", f"# It's a comment.\nA={FLAG}=5 # It is not.\n")
+    host.guard("audit").assert_fatal("/etc/flags:2", "as an argument")
+
+
 def test_a_missing_environment_file_leaves_the_verdict_to_the_process(host):
     host.write(LOCAL, f"[Service]\nEnvironmentFile=/etc/absent\nExecStart=/bin/{MANAGER} $A\n")
     host.guard("audit").assert_fatal(f"{LOCAL}:3", "$A")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from auditing import FLAG, KUBEADM, NAME, POD, pod, verdicts
+from auditing import FLAG, KUBEADM, NAME, POD, pod, skipping, verdicts
 
 
 @pytest.mark.parametrize("text, value, status", [
@@ -73,6 +73,20 @@ def test_talos_and_k3s_add_controllers_to_their_own(audit, text, status):
 def test_an_objects_history_is_no_setting(audit, metadata):
     text = f"metadata:\n  {metadata}\n{KUBEADM.format('v1beta3')}  extraArgs: {{{NAME}: '5'}}\n"
     assert audit.finding(audit.write(text), status=0)["line"] == text.count("\n")
+
+
+@pytest.mark.parametrize("text, value", [
+    (f"kube-controller-manager-arg: [{NAME}=0, {NAME}=5]  # not {NAME}=0\n", 5),
+    (skipping("control-plane/scheduler") + KUBEADM.format("v1beta3")
+     + f"  extraArgs: {{{NAME}: '5'}}\n", 5),
+    ("apiVersion: kops.k8s.io/v1alpha2\nkind: Cluster\nspec:\n  kubeControllerManager:\n"
+     "    terminatedPodGCThreshold: 5\n    controllers:\n", 5),
+    (f"[Service]\nExecStart=kube-controller-manager {FLAG}=5 --cluster-name #a {FLAG}=0\n", 0),
+    (f"[Service]\nEnvironment=A={FLAG}=5 # A={FLAG}=0\nExecStart=kube-controller-manager $A\n", 0),
+    (f"[Service]\nExecStart=sh -c 'kube-controller-manager {FLAG}=5 # {FLAG}=0'\n", 5),
+], ids=["one-line", "another-phase", "kops-null", "hash-as-value", "hash-in-environment", "shell"])
+def test_what_only_looks_doubtful_keeps_its_verdict(audit, text, value):
+    assert audit.finding(audit.write(text), status=int(not value))["configured"] == value
 
 
 def test_k3s_takes_an_option_with_one_dash_too(audit):
