@@ -83,7 +83,7 @@ def fewest(flood: Flood, series: str) -> tuple[list[str], float]:
     with flooded(flood, series) as node:
         reading = median(seconds(bare(node, "gzip")) for _ in range(5))
         left, ids = excess(node, flood), []
-        for each in sorted(containers(node), key=lambda each: -each["bytes"]):
+        for each in sorted(containers(node), key=lambda each: -int(each["bytes"])):
             if left > 0 and each["removable"]:
                 left -= each["bytes"]
                 ids.append(each["id"])
@@ -105,9 +105,11 @@ def best_width(series: str) -> int:
 def until_it_fits(flood: Flood, series: str, width: int) -> Rescue:
     """The two take turns, because one run differs from the next by a tenth."""
     ids, reading = fewest(flood, series)
-    rescues, loops = zip(*((prune(flood, series, *SHORT),
-                            bare_loop(flood, series, "remove", width, ids)) for _ in range(3)))
-    rescue: Rescue = sorted(rescues, key=lambda each: each.until_fit)[1]
+    rescues, loops = [], []
+    for _ in range(3):
+        rescues.append(prune(flood, series, *SHORT))
+        loops.append(bare_loop(flood, series, "remove", width, ids))
+    rescue = sorted(rescues, key=lambda each: each.until_fit)[1]
     show(f"{flood.name}: until it fits, {rescue.to_fit} removals / a bare loop, {len(ids)}",
          rescue.until_fit, median(loops), "s", "target: at most 1.25")
     show("  the same / that loop, after one compressed list", rescue.until_fit,
@@ -153,9 +155,10 @@ def measure(series: str) -> None:
         rescue = until_it_fits(OVER, series, widths[0])
         until_it_fits(MIXED, series, widths[0])
         whole_sandboxes(series, widths[0])
-    for what, pick in (("median", median), ("slowest", max)):
-        show(f"the kubelet's {what} list call meanwhile / otherwise", pick(rescue.kubelet_calls),
-             pick(list_calls), "s", "target: at most 2")
+    for what, meanwhile, otherwise in (("median", median(rescue.kubelet_calls), median(list_calls)),
+                                       ("slowest", max(rescue.kubelet_calls), max(list_calls))):
+        show(f"the kubelet's {what} list call meanwhile / otherwise", meanwhile, otherwise, "s",
+             "target: at most 2")
     show(f"the whole prune / a bare loop with checks, {len(rescue.ids):,} removals", rescue.in_all,
          min(bare_loop(OVER, series, "check", width, rescue.ids) for width in widths), "s",
          "target: at most 1.5")

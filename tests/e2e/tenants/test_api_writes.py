@@ -74,8 +74,8 @@ def test_the_runtime_is_pruned_while_the_api_throttles(runtime, api, deleting):
 def test_a_deletion_names_the_uid_and_nothing_else(api, deleting):
     pod, = add_terminated(api, 1)
     deleting.prune()
-    assert [(each.method, each.query, each.body)
-            for each in api.pod_writes()] == [("DELETE", {}, {
+    sent = api.pod_writes()
+    assert [(each.method, each.query, each.body) for each in sent] == [("DELETE", {}, {
         "apiVersion": "v1", "kind": "DeleteOptions", "preconditions": {"uid": pod.uid}})]
 
 
