@@ -31,7 +31,7 @@ constexpr bool kFlagOnly = false;
 Binding OutputFormat() {
   constexpr std::size_t kWide = 3;
   constexpr std::size_t kSarif = 4;
-  return ChoiceOf(
+  Binding binding = ChoiceOf(
       {"table", "json", "yaml", "wide", "sarif", "junit"},
       [](Configuration& settings, std::size_t i) {
         settings.wide = i == kWide;
@@ -41,6 +41,8 @@ Binding OutputFormat() {
           settings.audit.pipeline_format = static_cast<audit::PipelineFormat>(i - kSarif);
       },
       [](const Configuration& settings) { return static_cast<std::size_t>(settings.output); });
+  binding.value_name = "table|json|yaml|wide";  // Only audit takes the others.
+  return binding;
 }
 
 absl::Status CheckLabels(std::string_view text) {
@@ -67,7 +69,8 @@ std::vector<Option> Table() {
        "The runtime's socket; by default crictl's, then the kubelet's", kKey, 'r'},
       {"timeout", kAll | kClearCondition | kStatus | kFleet, Span(FIELD(timeout), milliseconds(1)),
        "Timeout for each call to the runtime or the API server", kKey, 't'},
-      {"output", kAll | kStatus | kOffNode, OutputFormat(), "Format of the result", kKey, 'o'},
+      {"output", kAll | kStatus | kOffNode, OutputFormat(),
+       "Format of the result; audit also takes sarif and junit", kKey, 'o'},
       {"kubeconfig", kAll | kClearCondition | kFleet, Text(FIELD(kubeconfig), "PATH|none"),
        "Credentials for the API server; by default the pod's service account, then the kubelet's; "
        "for fleet, kubectl's"},

@@ -104,9 +104,16 @@ void FollowRecovery(State& state, const Observed& observed, const Plan& plan,
 }
 
 // An item that a complete reading lacks has gone, and needs no retry.
-void ForgetWhatWent(Carryover& carryover, const Observation& observation) {
+void ForgetWhatWent(Carryover& carryover, const Observed& observed) {
+  const Observation& observation = observed.observation;
   if (carryover.retries.empty() || !observation.complete()) return;
   TextMap<std::string, Retry> left;
+  // What an earlier walk found lacks whatever we removed, and its bytes can add up by chance.
+  if (observed.reads.containers || observed.reads.sandboxes) {
+    for (const auto& entry : carryover.retries) {
+      if (entry.second.counted && entry.second.waiting) left.insert(entry);
+    }
+  }
   const auto keep = [&](std::string_view id) {
     if (const auto found = carryover.retries.find(id); found != carryover.retries.end())
       left.insert(*found);
@@ -155,7 +162,7 @@ State Advance(State state, const Observed& observed, const Plan& plan, const Out
   LearnFromApi(state, observed, plan);
   FollowBlindness(state, observed, plan, outcome);
   FollowRecovery(state, observed, plan, outcome, now);
-  ForgetWhatWent(state.carryover, observed.observation);
+  ForgetWhatWent(state.carryover, observed);
   state = Advance(std::move(state), outcome, now);
 
   // While the kubelet is blind, each item that turns out to be stuck brings the others nearer.

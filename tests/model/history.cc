@@ -99,8 +99,12 @@ class History final : public PodSource, public PodWriter, public Kubelet {
     const Level best = BestLevel(world_, recovers && !world_.clock_steps, stuck);
     const Level if_well = BestLevel(world_, false, [](std::string_view) { return false; });
     CycleResult result = Prune();
-    // Pods may prove stuck once the cycle has no restart or consistent list left for others.
-    if (sick_ && result.level() != Level::kOk && best != Level::kOver) {
+    // Pods may prove stuck once the cycle has no restart or consistent list left for others. And
+    // once the lists fit, the guard waits its turn for the next consistent list.
+    if (result.level() == Level::kHigh
+            ? best == Level::kOk || sick_
+            : sick_ && result.level() != Level::kOk && best != Level::kOver) {
+      world_.Relist();
       clock_.Pass(kBetweenRecoveries);
       result = Prune();
     }

@@ -59,7 +59,8 @@ void World::Disturb(Pod& pod) {
       pod.reported_by_other_at = now_;
       return;
     case 5:  // Another tool's sandbox comes or goes, and with it perhaps the kubelet's sight.
-      if (!others_remove || runtime.sandboxes.erase(kBallast) > 0) return;
+      if (!others_remove) return;
+      if (runtime.sandboxes.erase(kBallast) > 0) return Relist();
       if (Blind() && !starts_blind) return;
       runtime.sandboxes[kBallast] = {.id = kBallast, .created_at = now_, .bytes = 400'000};
       return;

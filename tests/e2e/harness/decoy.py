@@ -27,4 +27,5 @@ def kubelet_with_flags(folder, *flags, name="kubelet", under=()):
     words = shlex.join(map(str, [*under, folder / name, "-c", "sleep 3600; :", name, *flags]))
     return ("unshare", "--pid", "--fork", "--kill-child", "--mount-proc", "sh", "-c",
             f"{words} >/dev/null 2>&1 & "
-            f'until [ "$(cat /proc/$!/comm)" = {name} ]; do sleep 0.01; done; exec "$@"', "sh")
+            # Until its child has become sleep, there are two processes of that name.
+            'until pgrep -x -P $! sleep >/dev/null; do sleep 0.01; done; exec "$@"', "sh")

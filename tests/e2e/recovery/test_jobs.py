@@ -64,7 +64,8 @@ def test_every_kind_of_job(cluster, tenants, jobs, on_node, restarting):
 
     assert (reported(report), report["kubeletRestarts"], report["errors"]) == (results, 2, [])
     assert set(removed(report).values()) == {"finished"}
-    assert len(report["removed"]) == len(planned["removed"])
+    assert len({item["pod"] for item in report["removed"]}) == len(
+        {item["pod"] for item in planned["removed"]})
     cluster.run_new_pod()
     for name, (phase, codes) in results.items():
         assert jobs.counts(name) == ((1, 0) if phase == "Succeeded" else (0, 1)), name
