@@ -101,16 +101,22 @@ class History final : public PodSource, public PodWriter, public Kubelet {
     CycleResult result = Prune();
     // Pods may prove stuck once the cycle has no restart or consistent list left for others. And
     // once the lists fit, the guard waits its turn for the next consistent list.
-    if (result.level() == Level::kHigh
-            ? best == Level::kOk || sick_
-            : sick_ && result.level() != Level::kOk && best != Level::kOver) {
+    const bool waits = result.level() == Level::kHigh && best == Level::kOk;
+    bool grew = false;
+    if (waits || (sick_ && result.level() != Level::kOk && best != Level::kOver)) {
+      // A kubelet that can see does not keep its workers waiting for ten minutes.
+      const auto items = [&] {
+        return world_.runtime.containers.size() + world_.runtime.sandboxes.size();
+      };
+      const std::size_t before = items();
       world_.Relist();
+      grew = items() > before;
       clock_.Pass(kBetweenRecoveries);
       result = Prune();
     }
     world_.Settle();
     world_.Settle();
-    if (setting_.flaw == Flaw::kNone && !remembers) {
+    if (setting_.flaw == Flaw::kNone && !remembers && !grew) {
       // A kubelet that sees again clears the rest by itself, so a recovery only has to make room.
       if (best == Level::kOk && result.level() != Level::kOk && !recovers) {
         const Sizes left = SizesOf(result.after);
