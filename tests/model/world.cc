@@ -49,6 +49,7 @@ void World::Disturb(Pod& pod) {
       if (clock_steps) now_ -= std::chrono::minutes(1);
       return;
     case 2:
+      Relist();
       if (!Blind() || starts_blind) AddForeign();
       return;
     case 3:
