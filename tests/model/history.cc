@@ -83,6 +83,21 @@ class History final : public PodSource, public PodWriter, public Kubelet {
     world_.Relist();
   }
 
+  // A kubelet that can see does not keep its workers waiting, and they may start something.
+  bool GrowsOnRelist() {
+    const auto& runtime = world_.runtime;
+    const std::size_t before = runtime.containers.size() + runtime.sandboxes.size();
+    world_.Relist();
+    return runtime.containers.size() + runtime.sandboxes.size() > before;
+  }
+
+  // Spared pods may hold a list at `high`, but not at the critical mark.
+  [[nodiscard]] bool Relieved(const CycleResult& result) const {
+    const Sizes left = SizesOf(result.after);
+    return std::max(left.containers, left.sandboxes) <
+           (spares_ ? result.marks.critical : result.marks.high);
+  }
+
   // At the end the node holds still and the API works, and the guard must get as far as it can.
   void Finish() {
     world_.Settle();
@@ -104,13 +119,7 @@ class History final : public PodSource, public PodWriter, public Kubelet {
     const bool waits = result.level() == Level::kHigh && best == Level::kOk;
     bool grew = false;
     if (waits || (sick_ && result.level() != Level::kOk && best != Level::kOver)) {
-      // A kubelet that can see does not keep its workers waiting for ten minutes.
-      const auto items = [&] {
-        return world_.runtime.containers.size() + world_.runtime.sandboxes.size();
-      };
-      const std::size_t before = items();
-      world_.Relist();
-      grew = items() > before;
+      grew = GrowsOnRelist();
       clock_.Pass(kBetweenRecoveries);
       result = Prune();
     }
@@ -118,11 +127,8 @@ class History final : public PodSource, public PodWriter, public Kubelet {
     world_.Settle();
     if (setting_.flaw == Flaw::kNone && !remembers && !grew) {
       // A kubelet that sees again clears the rest by itself, so a recovery only has to make room.
-      if (best == Level::kOk && result.level() != Level::kOk && !recovers) {
-        const Sizes left = SizesOf(result.after);
-        if (!spares_ || std::max(left.containers, left.sandboxes) >= result.marks.critical)
-          Violate("the level did not return to ok");
-      }
+      if (best == Level::kOk && !Relieved(result) && !recovers)
+        Violate("the level did not return to ok");
       if (best != Level::kOver && result.level() == Level::kOver)
         Violate("the kubelet was left blind");
       if (if_well != Level::kOver && result.level() == Level::kOver && result.stuck.empty() &&
