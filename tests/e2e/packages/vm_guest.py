@@ -36,7 +36,8 @@ def running(cri, containers):
 
 def rescue():
     print(shell('sudo() { "$@"; }; source install.sh'), flush=True)
-    shell(f"dir=/run image={IMAGE}; source /opt/lab/runtime.sh; import_image")
+    shell(f"dir=/run image={IMAGE} LAB_RUNTIME=containerd; source /opt/lab/runtime.sh\n"
+          "build_image; ctr -n k8s.io images import /run/state/image/image.tar")
     cri = Cri("/run/containerd/containerd.sock")
     wait_for("the runtime", cri.is_up)
     live = [flood.running_pod(cri, Pod(f"web-{number}")).containers[0] for number in range(2)]
