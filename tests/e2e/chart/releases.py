@@ -3,7 +3,7 @@
 import json
 
 from charts import HELM, settings
-from harness.tenants import pod_path
+from harness.tenants import FOREVER, Tenants, pod_path
 from lab.wait import wait_for
 
 NAMESPACE = "kube-system"
@@ -24,6 +24,16 @@ def end_pods_on_two_nodes(tenants):
     tenants.cluster.api("POST", "/api/v1/nodes", {"metadata": {"name": "other"}})
     with tenants.cluster.stopped("kube-scheduler"):  # It would bind them first.
         return tenants.ended("default/done"), tenants.ended("default/elsewhere", node="other")
+
+
+def pods_to_delete(cluster, image):
+    """Readies a cluster for the chart, with terminated pods, a running one and a protected one."""
+    load_image(cluster, image)
+    tenants = Tenants(cluster)
+    end_pods_on_two_nodes(tenants)
+    tenants.wait_for_phase("Running", [tenants.create("default/running", FOREVER),
+                                       tenants.create("kube-system/agent", FOREVER)])
+    return tenants
 
 
 def assert_policy_type_checks(cluster, name):

@@ -5,11 +5,9 @@ import json
 import pytest
 
 from charts import FITTED, RELEASED, settings
-from harness.tenants import FOREVER, Tenants
 from lab.node import NODE_NAME
 from lab.wait import wait_for
-from releases import (NAMESPACE, Release, Token, assert_policy_type_checks, end_pods_on_two_nodes,
-                      load_image)
+from releases import NAMESPACE, Release, Token, assert_policy_type_checks, pods_to_delete
 
 GUARDS = "app.kubernetes.io/name=cri-guard"
 POOLS = [{"name": "canary", "nodeSelector": {"canary": "yes", "pool": "ci"},
@@ -19,13 +17,7 @@ POOLS = [{"name": "canary", "nodeSelector": {"canary": "yes", "pool": "ci"},
 
 @pytest.fixture(scope="module")
 def tenants(start_cluster, image):
-    cluster = start_cluster(complete=True)
-    load_image(cluster, image)
-    tenants = Tenants(cluster)
-    end_pods_on_two_nodes(tenants)
-    tenants.wait_for_phase("Running", [tenants.create("default/running", FOREVER),
-                                       tenants.create("kube-system/agent", FOREVER)])
-    return tenants
+    return pods_to_delete(start_cluster(complete=True), image)
 
 
 @pytest.fixture(scope="module")

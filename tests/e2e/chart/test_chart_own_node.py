@@ -2,23 +2,17 @@
 
 import pytest
 
-from harness.tenants import FOREVER, Tenants
 from lab.node import NODE_NAME
 from lab.wait import wait_for
-from releases import Release, Token, assert_policy_type_checks, end_pods_on_two_nodes, load_image
+from releases import Release, Token, assert_policy_type_checks, pods_to_delete
 
 EVENTS = "/api/v1/namespaces/default/events"
 
 
 @pytest.fixture(scope="module")
 def tenants(start_cluster, image):
-    cluster = start_cluster(complete=True)
-    load_image(cluster, image)
-    tenants = Tenants(cluster)
-    end_pods_on_two_nodes(tenants)
+    tenants = pods_to_delete(start_cluster(complete=True), image)
     tenants.create("default/unscheduled", nodeName=None, schedulerName="none")
-    tenants.wait_for_phase("Running", [tenants.create("default/running", FOREVER),
-                                       tenants.create("kube-system/agent", FOREVER)])
     return tenants
 
 
