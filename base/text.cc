@@ -37,6 +37,8 @@ std::optional<std::uint64_t> SizeOfUnit(std::string_view suffix) {
 
 bool Unprintable(char c) { return static_cast<unsigned char>(c - ' ') > '~' - ' '; }
 
+}  // namespace
+
 // Eight bytes at a time: `inspect` checks every cell of some 20,000 rows.
 bool AllPrintable(std::string_view text) {
   constexpr std::uint64_t kOnes = 0x0101010101010101;
@@ -49,8 +51,6 @@ bool AllPrintable(std::string_view text) {
   }
   return (odd & kOnes << 7) == 0;
 }
-
-}  // namespace
 
 std::size_t PrintableLength(std::string_view text) {
   return AllPrintable(text) ? text.size() : Printable(text).size();

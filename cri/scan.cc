@@ -18,10 +18,11 @@ constexpr std::uint32_t Varint(std::uint32_t field) {
 }
 
 // Each Take reads the message's current field into `to`, if it has that number and type.
-bool Take(pbf_reader& message, std::uint32_t field, std::string_view& to) {
+template <std::convertible_to<std::string_view> Text>
+bool Take(pbf_reader& message, std::uint32_t field, Text& to) {
   if (message.tag_and_type() != Bytes(field)) return false;
   const protozero::data_view view = message.get_view();
-  to = {view.data(), view.size()};
+  to = std::string_view(view.data(), view.size());
   return true;
 }
 
@@ -159,6 +160,7 @@ class Fields {
     std::uint64_t skip = size;
     for (; skip > chunk_.size(); NextChunk()) skip -= chunk_.size();
     chunk_.remove_prefix(skip);
+    Prefetch(size);
     return field;
   }
 
@@ -176,6 +178,14 @@ class Fields {
     const std::uint64_t length = protozero::decode_varint(&position, header.end());
     if (length > UINT32_MAX) throw protozero::invalid_length_exception();
     return static_cast<std::uint64_t>(position - header.data()) + length;
+  }
+
+  // The reply is larger than the cache, and the processor does not read ahead across pages.
+  [[gnu::always_inline]] void Prefetch(std::size_t bytes) const {
+    constexpr std::size_t kAhead = 1024;
+    constexpr std::size_t kCacheLine = 64;
+    const std::size_t end = std::min(kAhead + std::min(bytes, kAhead), chunk_.size());
+    for (std::size_t i = kAhead; i < end; i += kCacheLine) __builtin_prefetch(&chunk_[i]);
   }
 
   void NextChunk() {

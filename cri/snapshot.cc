@@ -6,11 +6,12 @@
 namespace cri {
 namespace {
 
-void Relocate(Arena& arena, std::initializer_list<std::string_view*> fields) {
-  for (std::string_view* field : fields) {
-    char* copy = static_cast<char*>(arena.allocate(field->size(), 1));
-    std::ranges::copy(*field, copy);
-    *field = {copy, field->size()};
+void Relocate(Arena& arena, std::initializer_list<base::PackedView*> fields) {
+  for (base::PackedView* field : fields) {
+    const std::string_view text = *field;
+    char* copy = static_cast<char*>(arena.allocate(text.size(), 1));
+    std::ranges::copy(text, copy);
+    *field = std::string_view(copy, text.size());
   }
 }
 

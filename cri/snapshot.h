@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "base/packed_view.h"
 
 namespace cri {
 
@@ -31,30 +32,33 @@ std::string_view Name(SandboxState state);
 struct HeavyEntry {
   static constexpr std::size_t kLeastBytes = 256;
 
-  std::string_view key;
-  std::uint32_t bytes = 0;
-  bool label = false;
+  base::PackedView key;
+  std::uint32_t bytes : 31 = 0;
+  bool label : 1 = false;
 
   bool operator==(const HeavyEntry&) const = default;
 };
 
 struct Container {
-  std::string_view id;
-  std::string_view sandbox_id;
-  std::string_view name;
-  std::string_view image;
-  std::string_view pod_uid;
-  std::string_view pod_name;
-  std::string_view pod_namespace;
+  base::PackedView id;
+  base::PackedView sandbox_id;
+  base::PackedView name;
+  base::PackedView image;
+  base::PackedView pod_uid;
+  base::PackedView pod_name;
+  base::PackedView pod_namespace;
+  std::uint32_t bytes = 0;  // Its share of the list reply, tag and length included.
   base::Time created_at;
   std::uint32_t attempt = 0;
-  std::uint32_t bytes = 0;  // Its share of the list reply, tag and length included.
+  HeavyEntry heaviest;
   ContainerState state = ContainerState::kCreated;
   bool labelled = false;  // It has the labels that the kubelet gives.
-  HeavyEntry heaviest;
 
   bool operator==(const Container&) const = default;
 };
+
+// A full node has 20,000 of them.
+static_assert(sizeof(Container) <= 120);
 
 // How a container ended, from its status.
 struct Exit {
@@ -70,11 +74,11 @@ struct Exit {
 };
 
 struct Sandbox {
-  std::string_view id;
-  std::string_view pod_uid;
-  std::string_view pod_name;
-  std::string_view pod_namespace;
-  std::string_view runtime_handler;
+  base::PackedView id;
+  base::PackedView pod_uid;
+  base::PackedView pod_name;
+  base::PackedView pod_namespace;
+  base::PackedView runtime_handler;
   base::Time created_at;
   std::uint32_t attempt = 0;
   std::uint32_t bytes = 0;

@@ -5,6 +5,7 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <algorithm>
 
 namespace guard::cli {
 namespace {
@@ -85,7 +86,9 @@ absl::StatusOr<Arguments> ParseArguments(int argc, const char* const* argv) {
     CLI::App* parent = info.parent.empty() ? &app : app.get_subcommand(std::string(info.parent));
     CLI::App* command = parent->add_subcommand(
         std::string(info.name), fmt::format("{}\n\nExamples:\n{}\n", info.help, info.examples));
-    AddOptions(*command, info.command, arguments.flags);
+    // Building every command's options would take longer than the rest of the start.
+    if (std::count(argv, argv + argc, info.name) > 0)
+      AddOptions(*command, info.command, arguments.flags);
     if (!info.operand.empty())
       command->add_option(std::string(info.operand), arguments.operands, "")->type_name("");
     commands.emplace_back(command, &info);

@@ -2,30 +2,42 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <future>
 
 #include "base/text.h"
 #include "guard/cli/commands.h"
 #include "guard/host/session.h"
 #include "guard/plan/weight.h"
+#include "guard/report/item_lists.h"
 #include "guard/report/notices.h"
 #include "guard/report/results.h"
 
 namespace guard::cli {
 namespace {
 
+// What a command goes on with, once the node has been read.
+using Viewer = std::function<Result(RuntimeSession&, const Observation&, Settings&)>;
 using Printer =
     std::function<absl::Status(RuntimeSession&, const Observation&, const Plan&, Settings&)>;
 
-Result Show(Settings settings, const Printer& print) {
+Result ReadNode(Settings settings, const Viewer& view) {
   settings.policy.dry_run = true;
   const Shutdown shutdown;
   // Static, because the process ends next, and freeing a long reply piece by piece takes time.
   ASSIGN_OR_RETURN(static const auto session, RuntimeSession::Open(settings, {}, shutdown));
   ASSIGN_OR_RETURN(static const Observation observation,
                    session->cycle().observer.ObserveAtOnce(shutdown.cancel));
-  const Plan plan = MakePlan(observation, settings.policy);
-  RETURN_IF_ERROR(print(*session, observation, plan, settings));
-  return ExitFor(plan.level);
+  return view(*session, observation, settings);
+}
+
+Result Show(const Settings& chosen, const Printer& print) {
+  return ReadNode(
+      chosen,
+      [&](RuntimeSession& session, const Observation& observation, Settings& settings) -> Result {
+        const Plan plan = MakePlan(observation, settings.policy);
+        RETURN_IF_ERROR(print(session, observation, plan, settings));
+        return ExitFor(plan.level);
+      });
 }
 
 // The records hold no labels, so the runtime is asked: for all at once if that reply fits.
@@ -60,25 +72,27 @@ absl::StatusOr<TextSet<std::string>> IdsWithLabels(cri::RuntimeClient& runtime,
 
 template <typename Item>
 Result ShowList(Settings chosen, std::initializer_list<std::string_view> states,
-                cri::List<Item> cri::Snapshot::*list,
-                void (*print)(const Observation&, const Plan&, const Settings&)) {
+                cri::List<Item> cri::Snapshot::*list) {
   std::string& state = chosen.listing.state = base::Lower(chosen.listing.state);
   if (!state.empty() && std::ranges::find(states, state) == states.end()) {
     return base::Invalid("--state: '{}' is not one of {}", state, fmt::join(states, ", "));
   }
-  return Show(
+  return ReadNode(
       chosen,
-      [&](RuntimeSession& session, const Observation& observation, const Plan& plan,
-          Settings& settings) -> absl::Status {
+      [&](RuntimeSession& session, const Observation& observation, Settings& settings) -> Result {
+        const cri::List<Item>& read = observation.runtime.*list;
         Listing& listing = settings.listing;
         if (!listing.labels.empty()) {
-          ASSIGN_OR_RETURN(
-              listing.with_labels,
-              IdsWithLabels(session.reader(), (observation.runtime.*list).items, listing.labels));
+          ASSIGN_OR_RETURN(listing.with_labels,
+                           IdsWithLabels(session.reader(), read.items, listing.labels));
         }
+        auto rows = std::async(std::launch::async, [&] {
+          return report::ItemList(read, observation.machine.now, settings);
+        });
+        const Plan plan = MakePlan(observation, settings.policy);
         report::WarnOfGaps(observation, plan);
-        print(observation, plan, settings);
-        return absl::OkStatus();
+        rows.get().Print(plan);
+        return ExitFor(plan.level);
       });
 }
 
@@ -87,7 +101,7 @@ absl::Status ShowItem(const std::string& prefix, RuntimeSession& session,
   std::vector<std::pair<Step, std::string_view>> found;
   ForEachList(observation.runtime, [&](ListKind list, const auto& items) {
     for (Index i = 0; i < items.size(); ++i) {
-      if (items[i].id.starts_with(prefix)) found.emplace_back(Step{list, i}, items[i].id);
+      if (items[i].id.view().starts_with(prefix)) found.emplace_back(Step{list, i}, items[i].id);
     }
   });
   if (found.empty()) {
@@ -127,12 +141,11 @@ Result Inspect(const Invocation& invocation) {
 
 Result InspectContainers(const Invocation& invocation) {
   return ShowList(invocation.settings, {"created", "running", "exited", "unknown"},
-                  &cri::Snapshot::containers, report::PrintContainers);
+                  &cri::Snapshot::containers);
 }
 
 Result InspectPods(const Invocation& invocation) {
-  return ShowList(invocation.settings, {"ready", "notready"}, &cri::Snapshot::sandboxes,
-                  report::PrintSandboxes);
+  return ShowList(invocation.settings, {"ready", "notready"}, &cri::Snapshot::sandboxes);
 }
 
 Result InspectTerminated(const Invocation& invocation) {

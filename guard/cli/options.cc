@@ -10,6 +10,7 @@
 #include "guard/cli/bindings.h"
 #include "guard/daemon/server.h"
 #include "guard/host/kubelet.h"
+#include "guard/report/item_lists.h"
 #include "guard/report/results.h"
 
 namespace guard::cli {

@@ -207,7 +207,8 @@ class Classifier {
     const auto name = [&](Index i) { return std::tie(index_.name_hashes[i], containers_[i].name); };
     const auto id = [&](Index i) { return std::tie(index_.id_hashes[i], containers_[i].id); };
     // Equal names are the rule here, so the sort compares them only where hashes collide.
-    std::ranges::sort(scratch_, {}, [&](Index i) { return index_.name_hashes[i]; });
+    const auto hash = [&](Index i) { return index_.name_hashes[i]; };
+    if (!std::ranges::is_sorted(scratch_, {}, hash)) std::ranges::sort(scratch_, {}, hash);
     const auto collide = [&](Index a, Index b) {
       return index_.name_hashes[a] == index_.name_hashes[b] && name(a) != name(b);
     };

@@ -1,12 +1,13 @@
+#include "guard/report/item_lists.h"
+
 #include <absl/strings/ascii.h>
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.h"
 #include "guard/plan/removal.h"
-#include "guard/report/results.h"
-#include "guard/report/terminal.h"
 
 namespace guard::report {
 namespace {
@@ -39,14 +40,12 @@ struct Fate {
 };
 
 template <typename Item>
-struct Row : Fate {
-  const Item* item;
-  base::Time created_at;  // The item's, where sorting finds it without a cache miss.
-};
+constexpr ListKind kListOf =
+    std::is_same_v<Item, cri::Container> ? ListKind::kContainers : ListKind::kSandboxes;
 
 // As in crictl, ids match by prefix and names by regular expression.
 template <typename Item>
-bool Matches(const Item& item, const Listing& listing, const RE2& name_pattern) {
+bool Matches(const Item& item, const Listing& listing, const std::optional<RE2>& name_pattern) {
   std::string_view sandbox = item.id;
   std::string_view name = item.pod_name;
   if constexpr (std::is_same_v<Item, cri::Container>) {
@@ -55,31 +54,32 @@ bool Matches(const Item& item, const Listing& listing, const RE2& name_pattern) 
   }
   return (listing.state.empty() || Name(item.state) == listing.state) &&
          (listing.pod_namespace.empty() || item.pod_namespace == listing.pod_namespace) &&
-         item.id.starts_with(listing.id) &&
+         item.id.view().starts_with(listing.id) &&
          (sandbox.starts_with(listing.pod) || item.pod_name == listing.pod) &&
-         (listing.name.empty() || RE2::PartialMatch({name.data(), name.size()}, name_pattern)) &&
+         (!name_pattern || RE2::PartialMatch({name.data(), name.size()}, *name_pattern)) &&
          (!listing.with_labels || listing.with_labels->contains(item.id));
 }
 
 // Newest first, as in crictl.
 template <typename Item>
-std::vector<Row<Item>> Rows(const std::vector<Item>& items, const Plan& plan, ListKind list,
-                            const Listing& listing) {
-  std::vector<Row<Item>> rows;
-  const RE2 name_pattern(listing.name, RE2::Quiet);
-  rows.reserve(items.size());
+std::vector<Index> ChooseRows(const std::vector<Item>& items, const Listing& listing) {
+  std::optional<RE2> name_pattern;
+  if (!listing.name.empty()) name_pattern.emplace(listing.name, RE2::Quiet);
+  std::vector<std::pair<base::Time, Index>> dated;
+  dated.reserve(items.size());
   for (Index i = 0; i < items.size(); ++i) {
-    if (Matches(items[i], listing, name_pattern))
-      rows.push_back({{plan, list, i}, &items[i], items[i].created_at});
+    if (Matches(items[i], listing, name_pattern)) dated.emplace_back(items[i].created_at, i);
   }
-  std::ranges::sort(rows, std::greater(),
-                    [](const Row<Item>& row) { return std::tie(row.created_at, row.item->id); });
+  std::ranges::sort(dated, [&](const auto& a, const auto& b) {
+    return a.first != b.first ? a.first > b.first : items[a.second].id > items[b.second].id;
+  });
+  std::vector<Index> rows(dated.size());
+  std::ranges::transform(dated, rows.begin(), [](const auto& each) { return each.second; });
   return rows;
 }
 
 template <typename Item>
-Document Describe(const Row<Item>& row) {
-  const Item& item = *row.item;
+Document DescribeRow(const Item& item, const Fate& fate) {
   Document document{{"id", item.id},
                     {"namespace", item.pod_namespace},
                     {"pod", item.pod_name},
@@ -88,29 +88,14 @@ Document Describe(const Row<Item>& row) {
                     {"state", Name(item.state)},
                     {"createdAt", base::FormatTime(item.created_at)},
                     {"bytes", item.bytes},
-                    {"removable", Removable(row.reason)},
-                    {"planned", row.planned},
-                    {"spared", row.spared},
-                    {"reason", Name(row.reason)}};
+                    {"removable", Removable(fate.reason)},
+                    {"planned", fate.planned},
+                    {"spared", fate.spared},
+                    {"reason", Name(fate.reason)}};
   if constexpr (std::is_same_v<Item, cri::Container>) {
     document.update({{"sandboxId", item.sandbox_id}, {"name", item.name}, {"image", item.image}});
   }
   return document;
-}
-
-// False if a table is wanted instead.
-template <typename Item>
-bool PrintForPrograms(const std::vector<Row<Item>>& rows, ListKind list, bool complete,
-                      const Settings& settings) {
-  if (settings.listing.quiet) {
-    for (const Row<Item>& row : rows) Write(base::Printable(row.item->id) + "\n");
-    return true;
-  }
-  if (settings.output == Output::kTable) return false;
-  Print(
-      {{"complete", complete}}, Name(list), rows.size(),
-      [&](std::size_t i) { return Describe(rows[i]); }, settings.output);
-  return true;
 }
 
 std::string_view ShortId(std::string_view id, const Listing& listing) {
@@ -127,9 +112,53 @@ auto Remembering(Format format) {
   };
 }
 
-// Calls `add(row, age, state, size)` for each row.
+std::string_view ShortImage(std::string_view image, const Listing& listing) {
+  constexpr std::string_view kDigest = "sha256:";
+  if (listing.no_trunc) return image;
+  if (image.starts_with(kDigest)) return ShortId(image.substr(kDigest.size()), listing);
+  return image.substr(0, image.find('@'));
+}
+
+// The cells of a row that are not the item's own text.
+struct Derived {
+  std::string_view age;
+  std::string_view state;
+  std::string_view attempt;
+  std::string_view size;
+  std::string_view verdict;
+  std::string_view why;
+};
+
+template <typename Item>
+auto Headings() {
+  if constexpr (std::is_same_v<Item, cri::Container>) {
+    return std::to_array<std::string_view>({"CONTAINER", "IMAGE", "CREATED", "STATE", "NAME",
+                                            "ATTEMPT", "POD ID", "POD", "NAMESPACE", "SIZE",
+                                            "VERDICT", "REASON"});
+  } else {
+    return std::to_array<std::string_view>({"POD ID", "CREATED", "STATE", "NAME", "NAMESPACE",
+                                            "ATTEMPT", "RUNTIME", "SIZE", "VERDICT", "REASON"});
+  }
+}
+
+auto CellsOf(const cri::Container& item, const Derived& derived, const Listing& listing) {
+  return std::to_array<std::string_view>(
+      {ShortId(item.id, listing), ShortImage(item.image, listing), derived.age, derived.state,
+       item.name, derived.attempt, ShortId(item.sandbox_id, listing), item.pod_name,
+       item.pod_namespace, derived.size, derived.verdict, derived.why});
+}
+
+auto CellsOf(const cri::Sandbox& item, const Derived& derived, const Listing& listing) {
+  return std::to_array<std::string_view>(
+      {ShortId(item.id, listing), derived.age, derived.state, item.pod_name, item.pod_namespace,
+       derived.attempt, item.runtime_handler.empty() ? "(default)" : item.runtime_handler.view(),
+       derived.size, derived.verdict, derived.why});
+}
+
+// Calls `add(index, derived)` for each row, with no verdict in it yet.
 template <typename Item, typename Add>
-void ForEachRow(const std::vector<Row<Item>>& rows, base::Time now, const Add& add) {
+void ForEachRow(const std::vector<Item>& items, std::span<const Index> rows, base::Time now,
+                const Add& add) {
   constexpr std::size_t kLookAhead = 8;
   using Second = std::chrono::sys_seconds;
   auto age = Remembering<Second>([&](Second then) { return base::HumanAge(then, now); });
@@ -138,10 +167,11 @@ void ForEachRow(const std::vector<Row<Item>>& rows, base::Time now, const Add& a
   for (std::size_t i = 0; i < rows.size(); ++i) {
     // The rows are sorted by age, and their records and strings are not.
     if (i + 2 * kLookAhead < rows.size()) {
-      __builtin_prefetch(&rows[i + 2 * kLookAhead].item->id);
-      __builtin_prefetch(&rows[i + 2 * kLookAhead].item->pod_name);
-      __builtin_prefetch(&rows[i + 2 * kLookAhead].item->bytes);
-      const Item& soon = *rows[i + kLookAhead].item;
+      const Item& later = items[rows[i + 2 * kLookAhead]];
+      __builtin_prefetch(&later.id);
+      __builtin_prefetch(&later.pod_name);
+      __builtin_prefetch(&later.state);
+      const Item& soon = items[rows[i + kLookAhead]];
       for (const std::string_view text : {soon.id, soon.pod_name, soon.pod_namespace})
         __builtin_prefetch(text.data());
       if constexpr (std::is_same_v<Item, cri::Container>) {
@@ -149,17 +179,13 @@ void ForEachRow(const std::vector<Row<Item>>& rows, base::Time now, const Add& a
           __builtin_prefetch(text.data());
       }
     }
-    const Item& item = *rows[i].item;
-    add(rows[i], age(std::chrono::floor<std::chrono::seconds>(item.created_at)), state(item.state),
-        size(item.bytes));
+    const Item& item = items[rows[i]];
+    const fmt::format_int attempt(item.attempt);
+    add(rows[i], Derived{.age = age(std::chrono::floor<std::chrono::seconds>(item.created_at)),
+                         .state = state(item.state),
+                         .attempt = {attempt.data(), attempt.size()},
+                         .size = size(item.bytes)});
   }
-}
-
-std::string_view ShortImage(std::string_view image, const Listing& listing) {
-  constexpr std::string_view kDigest = "sha256:";
-  if (listing.no_trunc) return image;
-  if (image.starts_with(kDigest)) return ShortId(image.substr(kDigest.size()), listing);
-  return image.substr(0, image.find('@'));
 }
 
 }  // namespace
@@ -171,52 +197,59 @@ absl::Status CheckNamePattern(std::string_view pattern) {
 }
 
 Document DescribeItem(const Observation& observation, const Plan& plan, Step item) {
-  const auto [list, i] = item;
-  const auto describe = [&](const auto& each) {
-    return Describe(Row<std::remove_cvref_t<decltype(each)>>{
-        {plan, item.list, item.item}, &each, each.created_at});
-  };
-  return list == ListKind::kContainers ? describe(observation.runtime.containers.items[i])
-                                       : describe(observation.runtime.sandboxes.items[i]);
+  const Fate fate(plan, item.list, item.item);
+  return item.list == ListKind::kContainers
+             ? DescribeRow(observation.runtime.containers.items[item.item], fate)
+             : DescribeRow(observation.runtime.sandboxes.items[item.item], fate);
 }
 
-void PrintContainers(const Observation& observation, const Plan& plan, const Settings& settings) {
-  const auto& list = observation.runtime.containers;
-  const Listing& listing = settings.listing;
-  const auto rows = Rows(list.items, plan.forecast(), ListKind::kContainers, listing);
-  if (PrintForPrograms(rows, ListKind::kContainers, list.complete, settings)) return;
-  PrintLongTable(
-      {"CONTAINER", "IMAGE", "CREATED", "STATE", "NAME", "ATTEMPT", "POD ID", "POD", "NAMESPACE",
-       "SIZE", "VERDICT", "REASON"},
-      [&](const TakeRow& take) {
-        ForEachRow(
-            rows, observation.machine.now, [&](const auto& row, auto age, auto state, auto size) {
-              const cri::Container& item = *row.item;
-              take({ShortId(item.id, listing), ShortImage(item.image, listing), age, state,
-                    item.name, std::to_string(item.attempt), ShortId(item.sandbox_id, listing),
-                    item.pod_name, item.pod_namespace, size, row.verdict(), row.why()});
-            });
-      });
+template <typename Item>
+ItemList<Item>::ItemList(const cri::List<Item>& list, base::Time now, const Settings& settings)
+    : list_(list),
+      now_(now),
+      settings_(settings),
+      rows_(ChooseRows(list.items, settings.listing)),
+      columns_(Headings<Item>().size()) {
+  if (settings.listing.quiet || settings.output != Output::kTable) return;
+  // No verdict is wider than its heading, and nothing follows the reason.
+  columns_.Fit(Headings<Item>());
+  ForEachRow(list.items, rows_, now, [&](Index i, const Derived& derived) {
+    columns_.FitUnread(CellsOf(list.items[i], derived, settings.listing));
+  });
 }
 
-void PrintSandboxes(const Observation& observation, const Plan& plan, const Settings& settings) {
-  const auto& list = observation.runtime.sandboxes;
-  const Listing& listing = settings.listing;
-  const auto rows = Rows(list.items, plan.forecast(), ListKind::kSandboxes, listing);
-  if (PrintForPrograms(rows, ListKind::kSandboxes, list.complete, settings)) return;
-  PrintLongTable({"POD ID", "CREATED", "STATE", "NAME", "NAMESPACE", "ATTEMPT", "RUNTIME", "SIZE",
-                  "VERDICT", "REASON"},
-                 [&](const TakeRow& take) {
-                   ForEachRow(
-                       rows, observation.machine.now,
-                       [&](const auto& row, auto age, auto state, auto size) {
-                         const cri::Sandbox& item = *row.item;
-                         take({ShortId(item.id, listing), age, state, item.pod_name,
-                               item.pod_namespace, std::to_string(item.attempt),
-                               item.runtime_handler.empty() ? "(default)" : item.runtime_handler,
-                               size, row.verdict(), row.why()});
-                       });
-                 });
+template <typename Item>
+void ItemList<Item>::Print(const Plan& plan) const {
+  constexpr std::size_t kBlock = 1 << 16;
+  const std::vector<Item>& items = list_.items;
+  const auto fate_of = [&](Index i) { return Fate(plan.forecast(), kListOf<Item>, i); };
+  if (settings_.listing.quiet) {
+    for (const Index i : rows_) Write(base::Printable(items[i].id) + "\n");
+    return;
+  }
+  if (settings_.output != Output::kTable) {
+    return report::Print(
+        {{"complete", list_.complete}}, Name(kListOf<Item>), rows_.size(),
+        [&](std::size_t row) { return DescribeRow(items[rows_[row]], fate_of(rows_[row])); },
+        settings_.output);
+  }
+  std::string text;
+  columns_.Append(text, Headings<Item>());
+  text = Paint(Style::kBold, text) + '\n';
+  ForEachRow(items, rows_, now_, [&](Index i, Derived derived) {
+    const Fate fate = fate_of(i);
+    derived.verdict = fate.verdict();
+    derived.why = fate.why();
+    columns_.Append(text, CellsOf(items[i], derived, settings_.listing));
+    text += '\n';
+    if (text.size() < kBlock) return;
+    Write(text);
+    text.clear();
+  });
+  Write(text);
 }
+
+template class ItemList<cri::Container>;
+template class ItemList<cri::Sandbox>;
 
 }  // namespace guard::report

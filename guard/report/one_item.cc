@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "guard/plan/causes.h"
+#include "guard/report/item_lists.h"
 #include "guard/report/results.h"
 #include "guard/report/terminal.h"
 
@@ -53,7 +54,7 @@ std::string_view FateOf(const Document& item) {
 // The heaviest first, and last what belongs to no label or annotation.
 Document FieldsOf(std::vector<cri::HeavyEntry> entries, ListKind list, std::uint64_t rest) {
   std::ranges::sort(entries, [](const cri::HeavyEntry& a, const cri::HeavyEntry& b) {
-    return std::tie(b.bytes, a.key) < std::tie(a.bytes, b.key);
+    return a.bytes != b.bytes ? a.bytes > b.bytes : a.key < b.key;
   });
   Document fields = Document::array();
   for (const cri::HeavyEntry& entry : entries) {

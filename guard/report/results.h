@@ -10,14 +10,6 @@ namespace guard::report {
 // `inspect`: the node at a glance.
 void PrintSummary(const Observation& observation, const Plan& plan, const Settings& settings);
 
-// `inspect containers` and `inspect pods`: crictl's columns, plus size and verdict.
-void PrintContainers(const Observation& observation, const Plan& plan, const Settings& settings);
-void PrintSandboxes(const Observation& observation, const Plan& plan, const Settings& settings);
-
-absl::Status CheckNamePattern(std::string_view pattern);
-// One entry of those lists.
-Document DescribeItem(const Observation& observation, const Plan& plan, Step item);
-
 // `inspect ID`: one item's size by field, and the rule that decides whether it stays. `entries` are
 // its labels and annotations.
 void PrintItem(const Observation& observation, const Plan& plan, Step item,

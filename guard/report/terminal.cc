@@ -61,50 +61,43 @@ std::string Suggest(std::string_view command, const Settings& settings) {
 std::string_view NameOrNone(std::string_view name) { return name.empty() ? "(none)" : name; }
 
 void Columns::Fit(Cells cells) {
+  for (std::size_t i = 0; i < cells.size(); ++i) Widen(i, base::PrintableLength(cells[i]));
+}
+
+void Columns::FitUnread(Cells cells) {
+  for (std::size_t i = 0; i < cells.size(); ++i) Widen(i, cells[i].size());
+}
+
+void Columns::Widen(std::size_t column, std::size_t length) {
   // One enormous name must not pad every other row to its length.
   constexpr std::size_t kWidest = 256;
-  for (std::size_t i = 0; i < cells.size(); ++i) {
-    const std::size_t length = base::PrintableLength(cells[i]);
-    plain_ = plain_ && length == cells[i].size() && length <= kWidest;
-    widths_[i] = std::max(widths_[i], std::clamp<std::size_t>(length, 1, kWidest));
-  }
+  if (length > widths_[column]) widths_[column] = std::min(length, kWidest);
+}
+
+// False, and `out` as it was, if a cell is too wide or needs an escape.
+bool Columns::AppendPlain(std::string& out, Cells cells) const {
+  const std::size_t start = out.size();
+  out.append(std::reduce(widths_.begin(), widths_.end() - 1) + kGap * (cells.size() - 1) +
+                 std::max<std::size_t>(cells.back().size(), 1),
+             ' ');
+  char* at = &out[start];
+  std::size_t i = 0;
+  for (; i + 1 < cells.size() && cells[i].size() <= widths_[i]; at += widths_[i++] + kGap)
+    std::ranges::copy(cells[i].empty() ? "-" : cells[i], at);
+  const bool fits = i + 1 == cells.size();
+  if (fits) std::ranges::copy(cells.back().empty() ? "-" : cells.back(), at);
+  const bool plain = fits && base::AllPrintable(std::string_view(out).substr(start));
+  if (!plain) out.resize(start);
+  return plain;
 }
 
 void Columns::Append(std::string& out, Cells cells) const {
-  constexpr std::size_t kGap = 3;
-  if (plain_) {
-    std::size_t at = out.size();
-    out.append(std::reduce(widths_.begin(), widths_.end() - 1) + kGap * (cells.size() - 1) +
-                   std::max<std::size_t>(cells.back().size(), 1),
-               ' ');
-    for (std::size_t i = 0; i < cells.size(); at += widths_[i++] + kGap)
-      std::ranges::copy(cells[i].empty() ? "-" : cells[i], &out[at]);
-    return;
-  }
+  if (AppendPlain(out, cells)) return;
   for (std::size_t i = 0; i < cells.size(); ++i) {
     const std::size_t end = out.size() + widths_[i];
     base::AppendPrintable(out, cells[i].empty() ? "-" : cells[i]);
     if (i + 1 < cells.size()) out.resize(std::max(end, out.size()) + kGap, ' ');
   }
-}
-
-void PrintLongTable(std::initializer_list<std::string_view> headings,
-                    const std::function<void(const TakeRow&)>& rows) {
-  constexpr std::size_t kBlock = 1 << 16;
-  Columns columns(headings.size());
-  columns.Fit(headings);
-  rows([&](auto cells) { columns.Fit(cells); });
-  std::string text;
-  columns.Append(text, headings);
-  text = Paint(Style::kBold, text) + '\n';
-  rows([&](auto cells) {
-    columns.Append(text, cells);
-    text += '\n';
-    if (text.size() < kBlock) return;
-    Write(text);
-    text.clear();
-  });
-  Write(text);
 }
 
 Table::Table(std::span<const std::string_view> headings) : columns_(headings.size()) {

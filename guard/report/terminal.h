@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <initializer_list>
 #include <span>
 #include <string>
@@ -41,21 +40,21 @@ class Columns {
  public:
   using Cells = std::span<const std::string_view>;
 
-  explicit Columns(std::size_t count) : widths_(count) {}
+  explicit Columns(std::size_t count) : widths_(count, 1) {}
   void Fit(Cells cells);
-  // For cells that have been through Fit. Adds a line to `out`, without its end.
+  // By their sizes alone. A cell that needs escapes may then push the rest of its row to the right.
+  void FitUnread(Cells cells);
+  // Adds a line to `out`, without its end.
   void Append(std::string& out, Cells cells) const;
 
  private:
-  std::vector<std::size_t> widths_;
-  bool plain_ = true;  // Every cell so far fits its column as it is.
-};
+  static constexpr std::size_t kGap = 3;
 
-// For thousands of rows. None is stored: `rows` is called twice, and passes each row's cells to its
-// argument.
-using TakeRow = std::function<void(std::initializer_list<std::string_view>)>;
-void PrintLongTable(std::initializer_list<std::string_view> headings,
-                    const std::function<void(const TakeRow&)>& rows);
+  void Widen(std::size_t column, std::size_t length);
+  bool AppendPlain(std::string& out, Cells cells) const;
+
+  std::vector<std::size_t> widths_;
+};
 
 class Table {
  public:

@@ -229,8 +229,8 @@ void World::AddForeign() {
                             .sandbox_id = host.id,
                             .name = "guest",
                             .pod_uid = host.pod_uid,
-                            .created_at = now_,
                             .bytes = 10'000,
+                            .created_at = now_,
                             .state = ContainerState::kExited};
 }
 
@@ -334,9 +334,9 @@ void World::Start(Pod& pod, Spec& spec, const cri::Sandbox& sandbox, const cri::
                             .pod_uid = pod.uid,
                             .pod_name = pod.name,
                             .pod_namespace = pod.pod_namespace,
+                            .bytes = 100'000,
                             .created_at = now_,
                             .attempt = latest == nullptr ? 0 : latest->attempt + 1,
-                            .bytes = 100'000,
                             .state = ContainerState::kRunning,
                             .labelled = true};
 }

@@ -42,8 +42,7 @@ inline cri::Container Expected(const v1::Container& parsed) {
                       .created_at = base::Time(base::Duration(parsed.created_at())),
                       .attempt = parsed.metadata().attempt(),
                       .state = StateOf<cri::ContainerState>(parsed.state())};
-  item.labelled = std::min({name.size(), item.pod_uid.size(), item.pod_name.size(),
-                            item.pod_namespace.size()}) > 0;
+  item.labelled = !name.empty() && !item.pod_uid.empty() && !item.pod_name.empty() && !item.pod_namespace.empty();
   return item;
 }
 

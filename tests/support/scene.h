@@ -57,9 +57,9 @@ class Scene {
                        .pod_uid = sandbox.pod_uid,
                        .pod_name = sandbox.pod_name,
                        .pod_namespace = sandbox.pod_namespace,
+                       .bytes = container_bytes,
                        .created_at = At(++clock),
                        .attempt = attempt,
-                       .bytes = container_bytes,
                        .state = state,
                        .labelled = true});
   }

@@ -76,7 +76,7 @@ void CheckSafety(const Observation& seen, const std::set<std::string, std::less<
   const auto& containers = seen.runtime.containers.items;
   for (const cri::Container& item : containers) {
     if (!goes.contains(item.id)) {
-      ASSERT_FALSE(goes.contains(item.sandbox_id)) << item.id;
+      ASSERT_FALSE(goes.contains(item.sandbox_id)) << item.id.view();
       continue;
     }
     const bool superseded = std::ranges::any_of(containers, [&](const cri::Container& other) {
