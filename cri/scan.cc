@@ -216,6 +216,8 @@ template <typename Item>
 [[gnu::flatten]] absl::StatusOr<List<Item>> Scan(std::span<const std::string_view> chunks) {
   // The kubelet's smallest item weighs more, so the vector does not have to grow.
   constexpr std::uint64_t kLightItem = 512;
+  // Copying this is faster than the string instruction that GCC would clear each record with.
+  static Item blank;
   List<Item> list;
   for (const std::string_view chunk : chunks) list.bytes += chunk.size();
   list.items.reserve(list.bytes / kLightItem);
@@ -227,7 +229,7 @@ template <typename Item>
       pbf_reader field(bytes.data(), bytes.size());
       std::string_view body;
       if (!field.next() || !Take(field, 1, body)) continue;
-      Item& item = list.items.emplace_back();
+      Item& item = list.items.emplace_back(blank);
       ReadItem(body, item);
       item.bytes = static_cast<std::uint32_t>(bytes.size());
       if (item.id.empty()) return absl::DataLossError("malformed reply: an item has no id");

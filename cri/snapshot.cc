@@ -1,6 +1,5 @@
 #include "cri/snapshot.h"
 
-#include <algorithm>
 #include <array>
 
 namespace cri {
@@ -10,7 +9,7 @@ void Relocate(Arena& arena, std::initializer_list<base::PackedView*> fields) {
   for (base::PackedView* field : fields) {
     const std::string_view text = *field;
     char* copy = static_cast<char*>(arena.allocate(text.size(), 1));
-    std::ranges::copy(text, copy);
+    text.copy(copy, text.size());
     *field = std::string_view(copy, text.size());
   }
 }

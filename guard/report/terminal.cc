@@ -20,6 +20,8 @@ std::string Bar(std::uint64_t part, std::uint64_t whole) {
   return fmt::format("[{}{}]", std::string(filled, '#'), std::string(kWidth - filled, '.'));
 }
 
+std::string_view OrDash(std::string_view cell) { return cell.empty() ? "-" : cell; }
+
 }  // namespace
 
 void Write(std::string_view text) {
@@ -78,14 +80,15 @@ void Columns::Widen(std::size_t column, std::size_t length) {
 bool Columns::AppendPlain(std::string& out, Cells cells) const {
   const std::size_t start = out.size();
   out.append(std::reduce(widths_.begin(), widths_.end() - 1) + kGap * (cells.size() - 1) +
-                 std::max<std::size_t>(cells.back().size(), 1),
+                 OrDash(cells.back()).size(),
              ' ');
   char* at = &out[start];
+  const auto put = [&](std::string_view cell) { OrDash(cell).copy(at, std::string_view::npos); };
   std::size_t i = 0;
   for (; i + 1 < cells.size() && cells[i].size() <= widths_[i]; at += widths_[i++] + kGap)
-    std::ranges::copy(cells[i].empty() ? "-" : cells[i], at);
+    put(cells[i]);
   const bool fits = i + 1 == cells.size();
-  if (fits) std::ranges::copy(cells.back().empty() ? "-" : cells.back(), at);
+  if (fits) put(cells.back());
   const bool plain = fits && base::AllPrintable(std::string_view(out).substr(start));
   if (!plain) out.resize(start);
   return plain;
@@ -95,7 +98,7 @@ void Columns::Append(std::string& out, Cells cells) const {
   if (AppendPlain(out, cells)) return;
   for (std::size_t i = 0; i < cells.size(); ++i) {
     const std::size_t end = out.size() + widths_[i];
-    base::AppendPrintable(out, cells[i].empty() ? "-" : cells[i]);
+    base::AppendPrintable(out, OrDash(cells[i]));
     if (i + 1 < cells.size()) out.resize(std::max(end, out.size()) + kGap, ' ');
   }
 }
