@@ -29,8 +29,9 @@ struct Candidate {
   }
 };
 
-// Offers `take(candidate)` the next candidate of whichever owner has the greatest `weight(owner)`,
-// until it returns false. Taking is expected to lower that owner's weight. `candidates` are sorted.
+// Offers `take(candidate, soon)` the next candidate of whichever owner has the greatest
+// `weight(owner)`, until it returns false. Taking is expected to lower that owner's weight. `soon`
+// is likely to be offered a little later. `candidates` are sorted.
 template <typename Weight, typename Take>
 void InFairOrder(std::span<const Candidate> candidates, const Weight& weight, const Take& take) {
   struct Turn {
@@ -56,7 +57,13 @@ void InFairOrder(std::span<const Candidate> candidates, const Weight& weight, co
     const bool is_first = further.empty() || (!first.empty() && later(further.top(), first.back()));
     const std::size_t i = is_first ? first.back().next : further.top().next;
     is_first ? first.pop_back() : further.pop();
-    if (!take(candidates[i])) return;
+    constexpr std::size_t kAhead = 8;
+    std::size_t soon = std::min(i + kAhead, candidates.size() - 1);
+    if (is_first && first.size() > 2 * kAhead) {
+      __builtin_prefetch(&candidates[first[first.size() - 2 * kAhead].next]);
+      soon = first[first.size() - kAhead].next;
+    }
+    if (!take(candidates[i], candidates[soon])) return;
     if (i + 1 < candidates.size() && candidates[i + 1].owner == candidates[i].owner)
       further.push(turn_of(i + 1));
   }

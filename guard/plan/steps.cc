@@ -47,6 +47,8 @@ class Planner {
   }
 
  private:
+  static constexpr std::size_t kItemsAhead = 16;
+
   // Which items are chosen from. Spared ones come only once the others are used up.
   enum class Turn : std::uint8_t { kOrdinary, kCaps, kSpared };
 
@@ -82,9 +84,18 @@ class Planner {
                                            : sandboxes_[step.item].id);
   }
 
+  // Items come in the runtime's order, and their pods do not.
+  [[gnu::always_inline]] void LookAheadToPod(ListKind list, std::size_t item) const {
+    const std::vector<Index>& pod_of = plan_.index.pod_of[list];
+    if (item >= pod_of.size() || pod_of[item] == kNone) return;
+    __builtin_prefetch(&plan_.index.pods[pod_of[item]].ended_at);
+    __builtin_prefetch(&plan_.index.pods[pod_of[item]].keep);
+  }
+
   void MarkSpared() {
     ForEachList(observation_.runtime, [&](ListKind list, const auto& items) {
       for (Index i = 0; i < items.size(); ++i) {
+        LookAheadToPod(list, i + kItemsAhead);
         const Reason reason = ReasonOf({list, i});
         if (!Removable(reason) && reason != Reason::kUnconfirmed) continue;
         plan_.spared[list][i] = sparing_.Spares({list, i});
@@ -116,14 +127,14 @@ class Planner {
     std::uint8_t rank = history ? 1 : 0;
     if (pod.keep) rank = 2;
     // What has failed before may well hang again.
-    if (FailedBefore(step)) rank = 3;
-    return {
-        .owner = pod.pod_namespace,
-        .rank = rank,
-        .since = AgeStart(step),
-        .created_at = CreatedAt(step),
-        .item = step.item,
-        .bytes_per_call = FailedBefore(step) ? 0 : static_cast<std::uint32_t>(BytesPerCall(step))};
+    const bool failed = FailedBefore(step);
+    if (failed) rank = 3;
+    return {.owner = pod.pod_namespace,
+            .rank = rank,
+            .since = AgeStart(step),
+            .created_at = CreatedAt(step),
+            .item = step.item,
+            .bytes_per_call = failed ? 0 : static_cast<std::uint32_t>(BytesPerCall(step))};
   }
 
   // Sorted, and without those that have been taken. The sort is the dearest part of a plan, so it
@@ -135,6 +146,7 @@ class Planner {
     if (!added) return candidates;
     candidates.reserve(taken_[list].size());
     for (Index i = 0; i < taken_[list].size(); ++i) {
+      LookAheadToPod(list, i + kItemsAhead);
       if (Eligible({list, i}, turn)) candidates.push_back(CandidateFor({list, i}));
     }
     std::sort(candidates.begin(), candidates.end());
@@ -150,7 +162,7 @@ class Planner {
 
   // Candidates are sorted by age, and their records are not.
   [[gnu::always_inline]] void LookAhead(ListKind list, const Candidate& soon) const {
-    __builtin_prefetch(&plan_.index.pod_of[list][soon.item]);
+    __builtin_prefetch(&namespaces_[soon.owner].bytes);
     __builtin_prefetch(&plan_.verdicts[list][soon.item]);
     __builtin_prefetch(list == ListKind::kContainers ? &containers_[soon.item].bytes
                                                      : &sandboxes_[soon.item].bytes);
@@ -160,10 +172,10 @@ class Planner {
   void TakeFairly(ListKind list, std::span<const Candidate> candidates, const Wanted& wanted) {
     InFairOrder(
         candidates, [&](Index owner) { return namespaces_[owner].bytes[list]; },
-        [&](const Candidate& each) {
+        [&](const Candidate& each, const Candidate& soon) {
           if (!wanted()) return false;
-          LookAhead(list, *(&each + std::min<std::ptrdiff_t>(8, &candidates.back() - &each)));
-          Take({list, each.item});
+          LookAhead(list, soon);
+          Take(list, each);
           return true;
         });
   }
@@ -248,7 +260,7 @@ class Planner {
         std::uint64_t& dead = dead_in_series[series_of[each.item]];
         if (dead <= *cap) continue;
         --dead;
-        Take({ListKind::kContainers, each.item});
+        Take(ListKind::kContainers, each);
       }
     }
     if (const auto cap = policy_.max_dead_containers) {
@@ -257,7 +269,8 @@ class Planner {
     }
   }
 
-  void Take(Step step) {
+  void Take(ListKind list, const Candidate& candidate) {
+    const Step step{list, candidate.item};
     const bool confirmed = Removable(ReasonOf(step));
     if (confirmed) {
       plan_.steps.push_back(step);
@@ -265,23 +278,24 @@ class Planner {
       plan_.wants_fresh_list = true;
     }
     if (step.list == ListKind::kContainers) {
-      Deduct(step, containers_[step.item].bytes, confirmed);
+      Deduct(step, candidate.owner, containers_[step.item].bytes, confirmed);
       plan_.own_step[step.item] = confirmed;
       --dead_;
       return;
     }
-    Deduct(step, sandboxes_[step.item].bytes, confirmed);
+    Deduct(step, candidate.owner, sandboxes_[step.item].bytes, confirmed);
     for (const Index i : plan_.index.containers_of_sandbox[step.item]) {
+      const Step held{ListKind::kContainers, i};
       if (!taken_.containers[i])
-        Deduct({ListKind::kContainers, i}, containers_[i].bytes, confirmed);
+        Deduct(held, PodOf(held).pod_namespace, containers_[i].bytes, confirmed);
     }
   }
 
-  void Deduct(Step step, std::uint64_t bytes, bool confirmed) {
+  void Deduct(Step step, Index owner, std::uint64_t bytes, bool confirmed) {
     const auto reduce = [&](std::uint64_t& total) { total -= std::min(total, bytes); };
     taken_[step.list][step.item] = true;
     projected_.Remove(step.list, step.item);
-    reduce(namespaces_[PodOf(step).pod_namespace].bytes[step.list]);
+    reduce(namespaces_[owner].bytes[step.list]);
     if (!confirmed) return;
     plan_.planned[step.list][step.item] = true;
     reduce(plan_.after[step.list].bytes);
