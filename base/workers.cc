@@ -35,6 +35,12 @@ void Workers::Advanced() {
       std::min(kTimesTheSlowest * (now - std::exchange(worker->second, now)), most_patience_));
 }
 
+void Workers::Widen(std::size_t width) {
+  const Lock lock(mutex_);
+  width_ = std::max(width_, width);
+  ended_.notify_one();
+}
+
 void Workers::Work(bool from_back, const std::function<void(std::size_t)>& job) {
   const Lock lock(mutex_);
   const auto self = advanced_at_.find(std::this_thread::get_id());

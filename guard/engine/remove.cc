@@ -12,6 +12,8 @@ namespace {
 
 // A plan lives at least this many times as long as its reading took.
 constexpr int kWorkPerReading = 4;
+// If so many take less than one list call together, full speed does not slow the kubelet down.
+constexpr std::size_t kRemovalsTimed = 16;
 constexpr std::string_view kChanged =
     "the runtime lists it as dead, but the check just before removal did not confirm that";
 
@@ -33,6 +35,7 @@ class Removals {
 
   Executor::Ending Run() {
     using enum Executor::Ending;
+    const base::Moment began = executor_.clock.Now();
     std::atomic<std::size_t> done = 0;
     std::atomic<std::size_t> removed = 0;
     // Once the lists should fit, the next reading says whether they do, and sets a calmer pace.
@@ -45,7 +48,9 @@ class Removals {
       if ((i > 0 && Stale()) || fits() || Interrupted()) return;
       const auto [list, item] = plan_.steps[i];
       const Went went = Remove(list, item);
-      if (went == Went(Fate::kRemoved)) ++removed;
+      if (went == Went(Fate::kRemoved) && ++removed == kRemovalsTimed &&
+          executor_.clock.Now() - began < snapshot_.containers.duration)
+        workers_.Widen(executor_.width);
       if (went == Went(Fate::kRemoved) && i < to_fit) ++room_made;
       if (went != Went(Fate::kLeftForNextPlan)) gate_.Progress(++done, plan_.steps.size());
     });
