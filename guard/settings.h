@@ -63,7 +63,7 @@ struct Settings {
   bool node_condition = true;
   Listing listing;
   // The flags that chose this node and its limits, as typed, for the commands that we suggest.
-  std::string repeated_flags;
+  std::map<std::string, std::string> repeated_flags;
   // What the file asks for and its dry-run holds back, as the flags that would do it anyway.
   std::string held_by_dry_run;
   std::string dry_run_origin;              // The file that says so.

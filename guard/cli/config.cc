@@ -148,9 +148,8 @@ absl::StatusOr<Configuration> LoadSettings(Command command, const Flags& flags) 
       return base::Invalid("{} does not apply to this command", origin);
     }
     RETURN_IF_ERROR(base::Within(origin, option.binding.set(settings, value)));
-    if ((option.commands & kInspect) != 0 && name != "output" && name != "critical-threshold") {
-      settings.repeated_flags += fmt::format(" --{}={}", name, base::ShellWord(value));
-    }
+    if ((option.commands & kInspect) != 0 && name != "output")
+      settings.repeated_flags[name] = value;
   }
   // The chart's file, and what check-config prints, spell the default out.
   settings.policy.protected_by_default =

@@ -162,10 +162,9 @@ void PrintAdvice(std::span<const Advice> advice, const Settings& settings) {
 Document Describe(std::span<const Advice> advice, const Settings& settings) {
   Document list = Document::array();
   for (const auto& [why, command] : advice) {
-    list.push_back({{"why", why},
-                    {"command", command.empty()
-                                    ? Document()
-                                    : Document("cri-guard " + command + settings.repeated_flags)}});
+    list.push_back(
+        {{"why", why},
+         {"command", command.empty() ? Document() : Document(CommandLine(command, settings))}});
   }
   return list;
 }

@@ -55,9 +55,17 @@ std::string Gauge(std::uint64_t bytes, const Watermarks& marks) {
                      base::HumanSize(bytes), base::HumanSize(marks.limit));
 }
 
+std::string CommandLine(std::string_view command, const Settings& settings) {
+  std::string line = fmt::format("cri-guard {}", command);
+  for (const auto& [name, value] : settings.repeated_flags) {
+    if (command.find(fmt::format(" --{} ", name)) == std::string_view::npos)
+      line += fmt::format(" --{}={}", name, base::ShellWord(value));
+  }
+  return line;
+}
+
 std::string Suggest(std::string_view command, const Settings& settings) {
-  return Paint(Style::kBold,
-               base::Printable(fmt::format("cri-guard {}{}", command, settings.repeated_flags)));
+  return Paint(Style::kBold, base::Printable(CommandLine(command, settings)));
 }
 
 std::string_view NameOrNone(std::string_view name) { return name.empty() ? "(none)" : name; }

@@ -29,7 +29,9 @@ std::string Paint(Style style, std::string_view text);
 // "[#########...........]  45%   7.2 MiB of 16.0 MiB"
 std::string Gauge(std::uint64_t bytes, const Watermarks& marks);
 
-// A command line to paste, aimed at the node that this one was.
+// A command line to paste, aimed at the node that this one was. A flag of `command` itself wins.
+std::string CommandLine(std::string_view command, const Settings& settings);
+// The same for a terminal.
 std::string Suggest(std::string_view command, const Settings& settings);
 
 // For an item without a namespace, or a pod without a node.
