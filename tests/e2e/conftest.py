@@ -9,9 +9,9 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness.fake_api import FakeApi  # noqa: E402
 from harness.fake_cri import FakeCri  # noqa: E402
 from harness.guard import Guard  # noqa: E402
+from harness.writable_api import WritableApi  # noqa: E402
 from lab import tools  # noqa: E402
 from lab.cluster import Cluster  # noqa: E402
 from lab.node import Node  # noqa: E402
@@ -91,7 +91,7 @@ def runtime(start_runtime):
 
 @pytest.fixture
 def api(tmp_path):
-    with closing(FakeApi(tmp_path / "api")) as fake:
+    with closing(WritableApi(tmp_path / "api")) as fake:
         yield fake
 
 

@@ -83,7 +83,7 @@ void CheckSafety(const Observation& seen, const std::set<std::string, std::less<
       return Newer(other, item) && other.name == item.name && !goes.contains(other.id) &&
              other.state == ContainerState::kExited && item.state == ContainerState::kExited;
     });
-    ASSERT_TRUE(item.labelled && (superseded || PodMayGo(seen, item.pod_uid))) << item.id;
+    ASSERT_TRUE(item.labelled && (superseded || PodMayGo(seen, item.pod_uid))) << item.id.view();
   }
   for (const cri::Sandbox& item : seen.runtime.sandboxes.items) {
     if (!goes.contains(item.id)) continue;
@@ -91,7 +91,7 @@ void CheckSafety(const Observation& seen, const std::set<std::string, std::less<
         seen.runtime.sandboxes.items,
         [&](const auto& other) { return Newer(other, item) && !goes.contains(other.id); });
     ASSERT_TRUE(item.labelled && item.state == SandboxState::kNotReady && seen.complete());
-    ASSERT_TRUE(superseded || PodMayGo(seen, item.pod_uid)) << item.id;
+    ASSERT_TRUE(superseded || PodMayGo(seen, item.pod_uid)) << item.id.view();
   }
 }
 

@@ -1,25 +1,17 @@
 """Piles that a plain prune does not free are named truthfully, and so is the command that would."""
 
-from contextlib import closing
 
 import pytest
 
 from harness.decoy import decoy_kubelet
 from harness.guard import commands, removed
 from harness.progress import wait_for_log
-from harness.writable_api import WritableApi
 from lab.messages import READY, RUNNING, UNKNOWN
 from lab.node import NODE_NAME
 from lab.pods import Pod, padding
 
 FAT = padding(9000)
 BEFORE_BOOT = 20 * 365 * 86400
-
-
-@pytest.fixture
-def api(tmp_path):
-    with closing(WritableApi(tmp_path / "api")) as fake:
-        yield fake
 
 
 def ready_and_deleted(runtime, api, n):

@@ -6,13 +6,11 @@ and fails once, so that the difference gets read.
 
 import os
 import re
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from harness.prometheus import SHIPPED, assert_promtool_accepts
-from harness.writable_api import WritableApi
 from lab import tools
 from lab.pods import Pod
 from lab.wait import wait_for
@@ -28,12 +26,6 @@ def steady(scrape):
 
 def families(scrape):
     return set(re.findall(r"^# TYPE (\w+)", scrape, re.M))
-
-
-@pytest.fixture
-def api(tmp_path):
-    with closing(WritableApi(tmp_path / "api")) as fake:
-        yield fake
 
 
 @pytest.fixture

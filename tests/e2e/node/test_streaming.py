@@ -1,6 +1,5 @@
 """Runtimes that stream their lists, and kubelets that may ask them to."""
 
-from contextlib import closing
 from datetime import datetime, timezone
 
 import pytest
@@ -8,7 +7,6 @@ import pytest
 from harness.decoy import kubelet_with_flags
 from harness.fake_cri import Refusal
 from harness.guard import commands, removed
-from harness.writable_api import WritableApi
 from lab.messages import READY, RUNNING
 from lab.pods import Pod
 
@@ -23,12 +21,6 @@ def runtime(start_runtime, request):
     if not runtime.crio:
         runtime.send_limit = LIMIT
     return runtime
-
-
-@pytest.fixture
-def api(tmp_path):
-    with closing(WritableApi(tmp_path / "api")) as fake:
-        yield fake
 
 
 @pytest.fixture

@@ -2,23 +2,15 @@
 
 import threading
 import time
-from contextlib import closing
 
 import pytest
 
 from harness.fake_api import failure
 from harness.fake_cri import Refusal
 from harness.guard import removed
-from harness.writable_api import WritableApi
 from lab.messages import READY, RUNNING
 from lab.pods import Pod
 from lab.wait import wait_for
-
-
-@pytest.fixture
-def api(tmp_path):
-    with closing(WritableApi(tmp_path / "api")) as fake:
-        yield fake
 
 
 def meanwhile(runtime, change, fail=True):
@@ -156,6 +148,25 @@ def test_terminated_pods_that_others_delete_count(runtime, api, guard):
     report = guard.prune("--all", "--terminated-pods=delete", "--terminated-pod-gc-threshold=5")
 
     assert (report["terminatedPods"]["count"], api.pod_writes()) == (5, [])
+
+
+@pytest.mark.parametrize("over, list_call, removal, most", [
+    (True, 0, 0.1, 4), (False, 0, 0.1, 2), (False, 2, 0.02, 4)])
+def test_it_leaves_room_for_a_kubelet_that_sees(runtime, guard, over, list_call, removal, most):
+    runtime.add_restarting_pod(Pod("web"), exits=40)
+    under_way, counts, waits = set(), [], [list_call]
+
+    def remove(request):
+        under_way.add(request.id)
+        counts.append(len(under_way))
+        time.sleep(removal)
+        under_way.remove(request.id)
+    runtime.before("RemoveContainer", remove)
+    runtime.before("ListContainers", lambda _: time.sleep(waits.pop() if waits else 0))
+
+    guard.using(message_limit=5000 if over else "16Mi").prune("--all")
+
+    assert max(counts) == most
 
 
 @pytest.mark.slow

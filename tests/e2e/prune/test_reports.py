@@ -8,20 +8,12 @@ import pytest
 
 from harness.guard import Asker, Guard
 from harness.progress import wait_for_log
-from harness.writable_api import WritableApi
 from lab import flood
 from lab.node import NODE_NAME
 from lab.pods import Pod
 from lab.wait import wait_for
 
 FAT = {"note": "secret" * 5000}
-
-
-@pytest.fixture
-def api(tmp_path):
-    fake = WritableApi(tmp_path / "api")
-    yield fake
-    fake.close()
 
 
 @pytest.fixture

@@ -5,19 +5,11 @@ from datetime import datetime, timedelta, timezone
 import pytest
 
 from harness.guard import commands, removed
-from harness.writable_api import WritableApi
 from lab.messages import READY, RUNNING
 from lab.pods import Pod, padding
 
 PAD = 10_000
 LONG = "1h"
-
-
-@pytest.fixture
-def api(tmp_path):
-    fake = WritableApi(tmp_path / "api")
-    yield fake
-    fake.close()
 
 
 def add(runtime, api, names, phase="Succeeded", namespace="default"):
@@ -49,6 +41,18 @@ def test_failed_pods_are_spared_and_the_output_says_how_to_remove_them(runtime, 
     assert guard("inspect", "containers").stdout.count(" spared") == 9
     assert all(each["spared"] for each in guard.inspect("containers", status=1)["containers"])
     assert len(guard.prune(*commands(report)[0].split()[1:])["removed"]) == 1
+
+
+def test_advice_keeps_the_critical_threshold_unless_it_sets_its_own(runtime, api, guard):
+    add(runtime, api, "abcdefghi", "Failed")
+    guard = at(guard, runtime, 82).using(critical_threshold=95)
+
+    def advised(*flags):
+        return guard.inspect(*flags, status=1)["next"][0]["command"]
+
+    assert "--critical-threshold=95" in advised()
+    spared = advised("--keep-failed", LONG)
+    assert "--critical-threshold 70" in spared and "--critical-threshold=95" not in spared
 
 
 @pytest.mark.parametrize("percent, count", [(99, 3), (199, 7)])

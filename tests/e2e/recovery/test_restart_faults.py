@@ -1,7 +1,6 @@
 """Restarts and reports that fail, and the daemon's limit, on fakes."""
 
 import signal
-from contextlib import closing
 
 import pytest
 
@@ -10,16 +9,9 @@ from harness.fake_api import failure
 from harness.fake_cri import Refusal
 from harness.guard import removed
 from harness.progress import wait_for_cycles, wait_for_log
-from harness.writable_api import WritableApi
 from lab.messages import EXITED, READY, RUNNING
 from lab.pods import Pod, padding
 from lab.wait import wait_for
-
-
-@pytest.fixture
-def api(tmp_path):
-    with closing(WritableApi(tmp_path / "api")) as fake:
-        yield fake
 
 
 @pytest.fixture

@@ -3,23 +3,15 @@
 import signal
 import threading
 import time
-from contextlib import closing
 
 import pytest
 
 from harness.guard import removed
 from harness.progress import wait_for_cycles, wait_for_log, wait_until_removed
 from harness.tenants import KEEP, pods_removed
-from harness.writable_api import WritableApi
 from lab.messages import READY, RUNNING
 from lab.pods import Pod
 from lab.wait import wait_for
-
-
-@pytest.fixture
-def api(tmp_path):
-    with closing(WritableApi(tmp_path / "api")) as fake:
-        yield fake
 
 
 @pytest.fixture
