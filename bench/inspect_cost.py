@@ -7,10 +7,13 @@ import os
 import subprocess
 import sys
 import time
+from random import Random
 from statistics import median
 
 from compare import bare, guard, show
 from floods import FITTING, flooded
+
+RUNS = 201
 
 
 def whole_process(command: list[str]) -> tuple[float, float]:
@@ -21,6 +24,16 @@ def whole_process(command: list[str]) -> tuple[float, float]:
     if done.returncode > 1:
         raise RuntimeError(done.stderr)
     return time.perf_counter() - start, int(done.stderr.split()[-1]) / 1024
+
+
+def in_turns(commands: list[list[str]]) -> list[list[tuple[float, float]]]:
+    """In a fixed order, containerd's garbage collector would keep falling on the same command."""
+    dice = Random(1)
+    runs: list[list[tuple[float, float]]] = [[] for _ in commands]
+    for _ in range(RUNS):
+        for each in dice.sample(range(len(commands)), len(commands)):
+            runs[each].append(whole_process(commands[each]))
+    return runs
 
 
 def measure(series: str) -> None:
@@ -34,7 +47,7 @@ def measure(series: str) -> None:
             subprocess.run(command, check=True, capture_output=True)
             others["crictl ps -a"] = command, (0.5, 0.5)
         commands = [guard(node, "inspect", "containers"), *(each for each, _ in others.values())]
-        ours, *theirs = zip(*([whole_process(each) for each in commands] for _ in range(41)))
+        ours, *theirs = in_turns(commands)
     for (name, (_, targets)), runs in zip(others.items(), theirs):
         for index, (what, unit) in enumerate([("time", "s"), ("memory", "MiB")]):
             show(f"inspect containers / {name}, {what}", median(run[index] for run in ours),

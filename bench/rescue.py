@@ -18,9 +18,12 @@ from floods import DISTINCT, FITTING, MIXED, OVER, Flood, flooded
 from lab.node import Node
 
 WIDTHS = (1, 2, 4, 8)
+WARM_UP = 2.5
 # From 1.7 a removal costs containerd a list of every container. Each way down to 50% would take
-# minutes, so there the prune stops at 99%.
+# minutes, so there the prune stops early.
 SHORT = ("--high-threshold=100", "--low-threshold=99")
+# This far, the kubelet sees for long enough to be timed.
+LONGER = ("--high-threshold=100", "--low-threshold=93")
 
 
 @dataclass
@@ -39,6 +42,8 @@ def kubelet(node: Node) -> Iterator[list[float]]:
     calls: list[float] = []
     with subprocess.Popen(bare(node, "poll"), stdout=subprocess.PIPE, text=True) as process:
         try:
+            # Its first calls grow containerd's heap, which on a real node has long happened.
+            time.sleep(WARM_UP)
             yield calls
         finally:
             process.terminate()
@@ -102,7 +107,7 @@ def best_width(series: str) -> int:
             bare(node, "remove", str(width)), " ".join(ids.pop() for _ in range(128))))
 
 
-def until_it_fits(flood: Flood, series: str, width: int) -> Rescue:
+def until_it_fits(flood: Flood, series: str, width: int) -> None:
     """The two take turns, because one run differs from the next by a tenth."""
     ids, reading = fewest(flood, series)
     rescues, loops = [], []
@@ -115,7 +120,6 @@ def until_it_fits(flood: Flood, series: str, width: int) -> Rescue:
     show("  the same / that loop, after one compressed list", rescue.until_fit,
          median(loops) + reading, "s")
     show("  until prune says so / until it fits", rescue.until_said, rescue.until_fit, "s")
-    return rescue
 
 
 def whole_sandboxes(series: str, width: int) -> None:
@@ -145,16 +149,17 @@ def without_gzip(rescue: Rescue, list_call: float) -> None:
 def measure(series: str) -> None:
     print(f"containerd {series}", flush=True)
     with flooded(FITTING, series) as node:
-        list_calls = [seconds(bare(node, "list")) for _ in range(15)]
+        list_calls = [seconds(bare(node, "list")) for _ in range(31)]
     if series == "1.6":
-        rescue = prune(OVER, series)
+        rescue = sorted((prune(OVER, series) for _ in range(5)), key=lambda each: each.until_fit)[2]
         without_gzip(rescue, median(list_calls))
         widths: tuple[int, ...] = WIDTHS
     else:
         widths = (best_width(series),)
-        rescue = until_it_fits(OVER, series, widths[0])
+        until_it_fits(OVER, series, widths[0])
         until_it_fits(MIXED, series, widths[0])
         whole_sandboxes(series, widths[0])
+        rescue = prune(OVER, series, *LONGER)
     for what, meanwhile, otherwise in (("median", median(rescue.kubelet_calls), median(list_calls)),
                                        ("slowest", max(rescue.kubelet_calls), max(list_calls))):
         show(f"the kubelet's {what} list call meanwhile / otherwise", meanwhile, otherwise, "s",
