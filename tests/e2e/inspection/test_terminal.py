@@ -80,3 +80,15 @@ def test_invalid_utf8_neither_voids_the_list_nor_reaches_the_output(runtime, gua
         result = guard(*command.split(), "-o", output)
         assert result.status == 0 and "bad-" in result.stdout + result.stderr
     assert runtime.ids() == set()
+
+
+@pytest.mark.parametrize("command", ["containers", "pods"])
+def test_an_odd_name_moves_no_other_row_out_of_its_columns(runtime, guard, command):
+    for name in ("a", "b" * 40, "c" * 5000, "d\x1b" * 100):
+        runtime.add_stopped_pod(Pod(name))
+
+    headings, odd, enormous, *plain = guard("inspect", command).stdout.splitlines()
+
+    column = headings.index("VERDICT")
+    assert [row.index("keep") for row in plain] == [column] * 2 and column < 500
+    assert "c" * 5000 + "   default" in enormous and "d\\x1b" * 100 + "   default" in odd
