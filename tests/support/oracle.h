@@ -42,7 +42,8 @@ inline cri::Container Expected(const v1::Container& parsed) {
                       .created_at = base::Time(base::Duration(parsed.created_at())),
                       .attempt = parsed.metadata().attempt(),
                       .state = StateOf<cri::ContainerState>(parsed.state())};
-  item.labelled = !name.empty() && !item.pod_uid.empty() && !item.pod_name.empty() && !item.pod_namespace.empty();
+  item.labelled = !name.empty() && !item.pod_uid.empty() && !item.pod_name.empty() &&
+                  !item.pod_namespace.empty();
   return item;
 }
 
