@@ -6,6 +6,7 @@
 #include "cri/refusal.h"
 #include "guard/engine/executor.h"
 #include "guard/engine/recheck.h"
+#include "guard/plan/replies.h"
 
 namespace guard {
 namespace {
@@ -31,7 +32,8 @@ class Removals {
         recheck_(executor.runtime, executor.clock, observed.observation, plan),
         // A kubelet that can see competes with us for the runtime.
         workers_(plan.level == Level::kOver ? executor.width : (executor.width + 1) / 2,
-                 executor.patience) {}
+                 executor.patience),
+        left_(observed.observation) {}
 
   Executor::Ending Run() {
     using enum Executor::Ending;
@@ -41,8 +43,9 @@ class Removals {
     // Once the lists should fit, the next reading says whether they do, and sets a calmer pace.
     // Only once in a cycle: a node that fills quickly would otherwise stay at the limit.
     const std::size_t to_fit = carryover_.made_room ? 0 : plan_.steps_to_fit;
-    std::atomic<std::size_t> room_made = 0;
-    const auto fits = [&] { return to_fit > 0 && room_made == to_fit; };
+    // While one of those hangs the next reading has to wait for it, so the others go on.
+    std::atomic<std::size_t> ended_to_fit = 0;
+    const auto fits = [&] { return to_fit > 0 && ended_to_fit == to_fit && FreedEnough(); };
     workers_.Run(plan_.steps.size(), [&](std::size_t i) {
       // The first starts in any case, so that every round gets somewhere.
       if ((i > 0 && Stale()) || fits() || Interrupted()) return;
@@ -51,7 +54,7 @@ class Removals {
       if (went == Went(Fate::kRemoved) && ++removed == kRemovalsTimed &&
           executor_.clock.Now() - began < snapshot_.containers.duration)
         workers_.Widen(executor_.width);
-      if (went == Went(Fate::kRemoved) && i < to_fit) ++room_made;
+      if (i < to_fit) ++ended_to_fit;
       if (went != Went(Fate::kLeftForNextPlan)) gate_.Progress(++done, plan_.steps.size());
     });
     if (outage_) return kRuntimeDown;
@@ -66,6 +69,17 @@ class Removals {
 
   [[nodiscard]] bool Stale() const { return executor_.clock.Now() >= stale_at_; }
   [[nodiscard]] bool Interrupted() const { return outage_ || executor_.stop.stop_requested(); }
+
+  bool FreedEnough() {
+    const base::Lock lock(mutex_);
+    return LevelOf(left_.sizes(), plan_.marks) != Level::kOver;
+  }
+
+  void NoteRemoved(ListKind list, Index item) {
+    workers_.Advanced();
+    const base::Lock lock(mutex_);
+    left_.Remove(list, item);
+  }
 
   // A fault here is the newer container's, and the next plan goes by another.
   bool StillSuperseded(Index container) {
@@ -144,7 +158,7 @@ class Removals {
     const auto retry = carryover_.retries.find(removal.id);
     removal.counted = retry != carryover_.retries.end() && retry->second.counted;
     Went went = Try(list, item, removal);
-    if (went == Went(Fate::kRemoved)) workers_.Advanced();
+    if (went == Went(Fate::kRemoved)) NoteRemoved(list, item);
     if (went.value_or(Fate::kSkipped) == Fate::kSkipped) Record(removal, went);
     return went;
   }
@@ -168,6 +182,8 @@ class Removals {
   base::Moment stale_at_;
   Recheck recheck_;
   base::Workers workers_;
+  base::Mutex mutex_;
+  Replies left_ ABSL_GUARDED_BY(mutex_);
   std::atomic<Index> failed_newer_ = kNone;  // The last; they come one pod after another.
   std::atomic<bool> outage_ = false;
 };

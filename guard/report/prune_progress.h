@@ -21,8 +21,10 @@ class PruneProgress {
   // The pace is measured from here. It falls once the kubelet can see.
   std::optional<base::Moment> paced_from_;
   std::size_t steps_before_ = 0;
-  std::size_t steps_ = 0;  // In all rounds, each of which counts from zero.
+  std::size_t steps_ = 0;         // In all rounds, each of which counts from zero.
+  std::size_t steps_to_fit_ = 0;  // Of the last plan.
   bool over_ = false;
+  bool rescued_ = false;  // The lists were over the limit, and then fitted.
 };
 
 }  // namespace guard::report

@@ -14,10 +14,9 @@
 namespace guard::report {
 namespace {
 
-std::string Bar(std::uint64_t part, std::uint64_t whole) {
-  constexpr std::uint64_t kWidth = 30;
-  const std::uint64_t filled = std::min(kWidth, part * kWidth / std::max<std::uint64_t>(whole, 1));
-  return fmt::format("[{}{}]", std::string(filled, '#'), std::string(kWidth - filled, '.'));
+std::string Bar(std::uint64_t part, std::uint64_t whole, std::uint64_t width = 30) {
+  const std::uint64_t filled = std::min(width, part * width / std::max<std::uint64_t>(whole, 1));
+  return fmt::format("[{}{}]", std::string(filled, '#'), std::string(width - filled, '.'));
 }
 
 std::string_view OrDash(std::string_view cell) { return cell.empty() ? "-" : cell; }
@@ -135,9 +134,9 @@ void Progress::Say(std::string_view text) {
   shown_ = text.size();
 }
 
-void Progress::Show(std::size_t done, std::size_t total, std::string_view time_left) {
-  Say(fmt::format("removing {} {}/{}{}", Bar(done, total), done, total,
-                  time_left.empty() ? "" : fmt::format(", about {} left", time_left)));
+void Progress::Show(std::string_view what, std::size_t done, std::size_t total,
+                    std::string_view time) {
+  Say(fmt::format("{} {} {}/{}{}", what, Bar(done, total, /*width=*/20), done, total, time));
 }
 
 void Progress::Clear() {

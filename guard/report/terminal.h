@@ -75,7 +75,7 @@ class Table {
 class Progress {
  public:
   void Say(std::string_view text);
-  void Show(std::size_t done, std::size_t total, std::string_view time_left);
+  void Show(std::string_view what, std::size_t done, std::size_t total, std::string_view time);
   void Clear();
 
  private:

@@ -1,0 +1,58 @@
+"""What `prune` tells an operator who waits for it."""
+
+import re
+import time
+
+import pytest
+
+from harness.fake_cri import Refusal
+from lab.pods import Pod
+
+FIT = "both lists fit again, so the kubelet can see its pods"
+
+
+@pytest.fixture
+def exited(runtime):
+    return runtime.add_restarting_pod(Pod("web"), exits=100, pad=10_000)
+
+
+@pytest.fixture
+def guard(guard, runtime, exited):
+    """The list fits after 11 removals."""
+    limit = int(runtime.reply_bytes("containers") * 0.895)
+    return guard.using(message_limit=limit, kubeconfig="none")
+
+
+@pytest.mark.parametrize("fault", ["none", "refused", "gone already"])
+def test_it_says_that_the_lists_fit_before_it_goes_on(runtime, guard, exited, fault):
+    def refuse(request):
+        if fault == "refused" and request.id == exited[0]:
+            raise Refusal("UNKNOWN", "device or resource busy")
+
+    def vanish(request):
+        if fault == "gone already" and request.id == exited[0]:
+            runtime.containers.pop(request.id, None)
+    runtime.before("RemoveContainer", refuse)
+    runtime.before("ContainerStatus", vanish)
+    runtime.before("RemoveContainer", lambda _: time.sleep(0.05))
+
+    early, late = guard("prune").stderr.split(FIT)
+
+    assert early.count(" removed ") >= 10 and late.count(" removed ") >= 5
+
+
+@pytest.mark.parametrize("flags, percent", [([], 50), (["--all"], 2)])
+def test_it_says_how_far_it_goes_on(guard, flags, percent):
+    assert f"until they are at {percent}% of the limit" in guard("prune", *flags).stderr
+
+
+def test_the_bar_counts_down_to_the_fit_and_then_to_the_end(runtime, guard):
+    runtime.before("RemoveContainer", lambda _: time.sleep(0.6))
+
+    shown = guard.on_terminal("prune", "--high-threshold=99", "--low-threshold=85",
+                              stream="stderr").stderr
+
+    early, late = shown.split(FIT)
+    assert re.search(r"\rremoving \[[#.]+\] \d+/\d+, about \ds to fit", early)
+    assert re.search(r"\rlists fit; removing \[[#.]+\] \d+/\d+, about \ds left", late)
+    assert "about 0" not in shown
