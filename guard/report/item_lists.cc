@@ -220,7 +220,6 @@ ItemList<Item>::ItemList(const cri::List<Item>& list, base::Time now, const Sett
 
 template <typename Item>
 void ItemList<Item>::Print(const Plan& plan) const {
-  constexpr std::size_t kBlock = 1 << 16;
   const std::vector<Item>& items = list_.items;
   const auto fate_of = [&](Index i) { return Fate(plan.forecast(), kListOf<Item>, i); };
   if (settings_.listing.quiet) {
@@ -233,20 +232,21 @@ void ItemList<Item>::Print(const Plan& plan) const {
         [&](std::size_t row) { return DescribeRow(items[rows_[row]], fate_of(rows_[row])); },
         settings_.output);
   }
-  std::string text;
-  columns_.Append(text, Headings<Item>());
-  text = Paint(Style::kBold, text) + '\n';
-  ForEachRow(items, rows_, now_, [&](Index i, Derived derived) {
-    const Fate fate = fate_of(i);
-    derived.verdict = fate.verdict();
-    derived.why = fate.why();
-    columns_.Append(text, CellsOf(items[i], derived, settings_.listing));
-    text += '\n';
-    if (text.size() < kBlock) return;
-    Write(text);
-    text.clear();
+  std::string headings;
+  columns_.Append(headings, Headings<Item>());
+  Write(Paint(Style::kBold, headings) + '\n');
+  constexpr std::size_t kBlock = 256;  // Rows.
+  WriteBlocks((rows_.size() + kBlock - 1) / kBlock, [&](std::size_t block, std::string& text) {
+    const auto rest = std::span(rows_).subspan(block * kBlock);
+    ForEachRow(items, rest.first(std::min(kBlock, rest.size())), now_,
+               [&](Index i, Derived derived) {
+                 const Fate fate = fate_of(i);
+                 derived.verdict = fate.verdict();
+                 derived.why = fate.why();
+                 columns_.Append(text, CellsOf(items[i], derived, settings_.listing));
+                 text += '\n';
+               });
   });
-  Write(text);
 }
 
 template class ItemList<cri::Container>;

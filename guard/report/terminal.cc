@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <array>
+#include <condition_variable>
 #include <cstdio>
 #include <numeric>
 
 #include "base/file.h"
 #include "base/stderr.h"
 #include "base/text.h"
+#include "base/threads.h"
 
 namespace guard::report {
 namespace {
@@ -28,6 +30,22 @@ void Write(std::string_view text) {
   static std::once_flag first;
   std::call_once(first, base::FlushStderr, std::chrono::seconds(1));
   std::fwrite(text.data(), 1, text.size(), stdout);
+}
+
+void WriteBlocks(std::size_t count, const std::function<void(std::size_t, std::string&)>& format) {
+  std::mutex mutex;
+  std::condition_variable turn;
+  std::size_t written = 0;
+  base::ParallelFor(count, 2, [&](std::size_t i) {
+    thread_local std::string text;
+    text.clear();
+    format(i, text);
+    std::unique_lock lock(mutex);
+    turn.wait(lock, [&] { return written == i; });
+    Write(text);
+    ++written;
+    turn.notify_one();
+  });
 }
 
 void Complain(std::string_view why) {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
 #include <span>
 #include <string>
@@ -16,6 +17,9 @@ namespace guard::report {
 
 // To stdout. main() reports a failure.
 void Write(std::string_view text);
+
+// Writes in order what `format(i, text)` gives for each i below `count`. Two are made at a time.
+void WriteBlocks(std::size_t count, const std::function<void(std::size_t, std::string&)>& format);
 
 // To stderr: why the job, or a part of it, could not be done.
 void Complain(std::string_view why);

@@ -92,3 +92,11 @@ def test_an_odd_name_moves_no_other_row_out_of_its_columns(runtime, guard, comma
     column = headings.index("VERDICT")
     assert [row.index("keep") for row in plain] == [column] * 2 and column < 500
     assert "c" * 5000 + "   default" in enormous and "d\\x1b" * 100 + "   default" in odd
+
+
+def test_a_long_table_has_every_row_once_and_in_order(runtime, guard):
+    runtime.add_restarting_pod(Pod("web"), exits=1500)
+
+    rows = guard("inspect", "containers", "--no-trunc").stdout.splitlines()[1:]
+
+    assert [row.split()[0] for row in rows] == list(runtime.containers)[::-1]
