@@ -95,9 +95,11 @@ def fewest(flood: Flood, series: str) -> tuple[list[str], float]:
     return ids, reading
 
 
-def bare_loop(flood: Flood, series: str, mode: str, width: int, ids: list[str]) -> float:
-    with flooded(flood, series) as node, kubelet(node):
-        return seconds(bare(node, mode, str(width)), " ".join(ids))
+def bare_loop(flood: Flood, series: str, mode: str, width: int,
+              ids: list[str]) -> tuple[float, list[float]]:
+    """Its seconds, and those of the kubelet's calls meanwhile."""
+    with flooded(flood, series) as node, kubelet(node) as calls:
+        return seconds(bare(node, mode, str(width)), " ".join(ids)), calls
 
 
 def best_width(series: str) -> int:
@@ -111,10 +113,10 @@ def until_it_fits(flood: Flood, series: str, width: int) -> None:
     """The two take turns, because one run differs from the next by a tenth."""
     ids, reading = fewest(flood, series)
     rescues, loops = [], []
-    for _ in range(3):
+    for _ in range(5):
         rescues.append(prune(flood, series, *SHORT))
-        loops.append(bare_loop(flood, series, "remove", width, ids))
-    rescue = sorted(rescues, key=lambda each: each.until_fit)[1]
+        loops.append(bare_loop(flood, series, "remove", width, ids)[0])
+    rescue = sorted(rescues, key=lambda each: each.until_fit)[2]
     show(f"{flood.name}: until it fits, {rescue.to_fit} removals / a bare loop, {len(ids)}",
          rescue.until_fit, median(loops), "s", "target: at most 1.25")
     show("  the same / that loop, after one compressed list", rescue.until_fit,
@@ -164,9 +166,11 @@ def measure(series: str) -> None:
                                        ("slowest", max(rescue.kubelet_calls), max(list_calls))):
         show(f"the kubelet's {what} list call meanwhile / otherwise", meanwhile, otherwise, "s",
              "target: at most 2")
+    loop, calls = min(bare_loop(OVER, series, "check", width, rescue.ids) for width in widths)
+    show("the kubelet's median list call meanwhile / during a bare loop",
+         median(rescue.kubelet_calls), median(calls), "s")
     show(f"the whole prune / a bare loop with checks, {len(rescue.ids):,} removals", rescue.in_all,
-         min(bare_loop(OVER, series, "check", width, rescue.ids) for width in widths), "s",
-         "target: at most 1.5")
+         loop, "s", "target: at most 1.5")
 
 
 if __name__ == "__main__":
