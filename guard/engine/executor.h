@@ -18,7 +18,7 @@ struct Executor {
   Gate& gate;
   base::Clock& clock;
   std::stop_token stop;
-  // Hundreds of parallel removals time out.
+  // Hundreds of parallel removals time out. Dead items go at half to twice this many at a time.
   std::size_t width = 4;
   // A removal that takes longer than this is left to hang, and another starts beside it. With none,
   // everything is done in the calling thread.

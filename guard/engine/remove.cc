@@ -13,7 +13,7 @@ namespace {
 
 // A plan lives at least this many times as long as its reading took.
 constexpr int kWorkPerReading = 4;
-// If so many take less than one list call together, full speed does not slow the kubelet down.
+// If so many take less than one list call together, twice the speed does not slow the kubelet down.
 constexpr std::size_t kRemovalsTimed = 16;
 constexpr std::string_view kChanged =
     "the runtime lists it as dead, but the check just before removal did not confirm that";
@@ -31,7 +31,7 @@ class Removals {
                   std::max<base::Duration>(kPlanLife, kWorkPerReading * observed.took)),
         recheck_(executor.runtime, executor.clock, observed.observation, plan),
         // A kubelet that can see competes with us for the runtime.
-        workers_(plan.level == Level::kOver ? executor.width : (executor.width + 1) / 2,
+        workers_(plan.level == Level::kOver ? 2 * executor.width : (executor.width + 1) / 2,
                  executor.patience),
         left_(observed.observation) {}
 

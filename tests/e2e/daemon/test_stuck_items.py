@@ -24,7 +24,7 @@ def test_hung_teardowns_give_way_to_other_sandboxes(runtime, api, quick, unblock
     pods = [api.add(Pod(f"job-{number}", annotations=padding(5000)), "Succeeded")
             for number in range(24)]
     # The oldest, so first in line, and more than the guard removes at a time.
-    stuck = [runtime.add_stopped_pod(pod)[0] for pod in pods][:5]
+    stuck = [runtime.add_stopped_pod(pod)[0] for pod in pods][:9]
     runtime.before("StopPodSandbox", lambda request: request.id in stuck and unblock.wait())
     runtime.send_limit = LIMIT
 
@@ -68,9 +68,9 @@ def test_removals_run_a_few_at_a_time(runtime, api, eager, unblock):
     runtime.before("RemoveContainer", lambda _: unblock.wait())
 
     with eager.daemon("--timeout=1h"):
-        wait_for("four removals at once", lambda: len(runtime.changes()) >= 4)
+        wait_for("eight removals at once", lambda: len(runtime.changes()) >= 8)
         time.sleep(0.5)  # Time for more to start, if they were going to.
-        assert sorted(runtime.changes()) == sorted(("RemoveContainer", each) for each in exits[:4])
+        assert sorted(runtime.changes()) == sorted(("RemoveContainer", each) for each in exits[:8])
         unblock.set()
         wait_until_removed(runtime, exits[:-1])
 
