@@ -26,11 +26,11 @@ def whole_process(command: list[str]) -> tuple[float, float]:
     return time.perf_counter() - start, int(done.stderr.split()[-1]) / 1024
 
 
-def in_turns(commands: list[list[str]]) -> list[list[tuple[float, float]]]:
+def in_turns(commands: list[list[str]], count: int) -> list[list[tuple[float, float]]]:
     """In a fixed order, containerd's garbage collector would keep falling on the same command."""
     dice = Random(1)
     runs: list[list[tuple[float, float]]] = [[] for _ in commands]
-    for _ in range(RUNS):
+    for _ in range(count):
         for each in dice.sample(range(len(commands)), len(commands)):
             runs[each].append(whole_process(commands[each]))
     return runs
@@ -46,9 +46,10 @@ def measure(series: str) -> None:
             command = [crictl, "-c", "/dev/null", "-r", endpoint, "-i", endpoint, "ps", "-a"]
             subprocess.run(command, check=True, capture_output=True)
             others["crictl ps -a"] = command, (0.5, 0.5)
-        commands = [guard(node, "inspect", "containers"), *(each for each, _ in others.values())]
-        ours, *theirs = in_turns(commands)
-    for (name, (_, targets)), runs in zip(others.items(), theirs):
+        # Each pair by itself, so that the first figures are the same with and without CRICTL.
+        pairs = [in_turns([guard(node, "inspect", "containers"), each], RUNS if at == 0 else 21)
+                 for at, (each, _) in enumerate(others.values())]
+    for (name, (_, targets)), (ours, runs) in zip(others.items(), pairs):
         for index, (what, unit) in enumerate([("time", "s"), ("memory", "MiB")]):
             show(f"inspect containers / {name}, {what}", median(run[index] for run in ours),
                  median(run[index] for run in runs), unit, f"target: at most {targets[index]}")
