@@ -13,7 +13,7 @@ namespace {
 
 // A plan lives at least this many times as long as its reading took.
 constexpr int kWorkPerReading = 4;
-// If so many take less than one list call together, twice the speed does not slow the kubelet down.
+// If so many take less than one list call together, full speed does not slow the kubelet down.
 constexpr std::size_t kRemovalsTimed = 16;
 constexpr std::string_view kChanged =
     "the runtime lists it as dead, but the check just before removal did not confirm that";
@@ -53,7 +53,7 @@ class Removals {
       const Went went = Remove(list, item);
       if (went == Went(Fate::kRemoved) && ++removed == kRemovalsTimed &&
           executor_.clock.Now() - began < snapshot_.containers.duration)
-        workers_.Widen(executor_.width);
+        workers_.Widen(2 * executor_.width);
       if (i < to_fit) ++ended_to_fit;
       if (went != Went(Fate::kLeftForNextPlan)) gate_.Progress(++done, plan_.steps.size());
     });
