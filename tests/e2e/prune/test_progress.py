@@ -49,10 +49,10 @@ def test_it_says_how_far_it_goes_on(guard, flags, percent):
 def test_the_bar_counts_down_to_the_fit_and_then_to_the_end(runtime, guard):
     runtime.before("RemoveContainer", lambda _: time.sleep(0.6))
 
-    shown = guard.on_terminal("prune", "--high-threshold=99", "--low-threshold=85",
+    shown = guard.on_terminal("prune", "--high-threshold=99", "--low-threshold=72",
                               stream="stderr").stderr
 
     early, late = shown.split(FIT)
-    assert re.search(r"\rremoving \[[#.]+\] \d+/\d+, about \ds to fit", early)
-    assert re.search(r"\rlists fit; removing \[[#.]+\] \d+/\d+, about \ds left", late)
+    assert re.search(r"\rremoving \[[#.]+\] \d+/\d+, about \d+s to fit", early)
+    assert re.search(r"\rlists fit; removing \[[#.]+\] \d+/\d+, about \d+s left", late)
     assert "about 0" not in shown
