@@ -83,6 +83,15 @@ def test_a_rescue_by_hand_leaves_a_report_an_event_and_a_log(runtime, api, guard
     assert "by hand: the level was over" in shown.stdout and "ci/job-*" in shown.stdout
 
 
+def test_prune_says_that_the_lists_fit_before_it_goes_on(runtime, api, guard):
+    fill(runtime, api, 40)
+
+    log = guard.using(message_limit=1_100_000, low_threshold=10)("prune").stderr
+
+    early, late = log.split("both lists fit again, so the kubelet can see its pods")
+    assert 4 <= early.count("kind=sandbox") < late.count("kind=sandbox")
+
+
 def test_a_dry_run_and_an_idle_prune_leave_nothing(runtime, api, guard, state):
     guard.prune()
     fill(runtime, api)
