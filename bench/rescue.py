@@ -19,6 +19,7 @@ from lab.node import Node
 
 WIDTHS = (1, 2, 4, 8)
 WARM_UP = 2.5
+TURNS = 5
 # From 1.7 a removal costs containerd a list of every container. Each way down to 50% would take
 # minutes, so there the prune stops early.
 SHORT = ("--high-threshold=100", "--low-threshold=99")
@@ -83,6 +84,10 @@ def prune(flood: Flood, series: str, *flags: str) -> Rescue:
                   [line["id"] for _, line in removals], calls)
 
 
+def median_rescue(rescues: list[Rescue]) -> Rescue:
+    return sorted(rescues, key=lambda each: each.until_fit)[len(rescues) // 2]
+
+
 def fewest(flood: Flood, series: str) -> tuple[list[str], float]:
     """The fewest removals that would do, and the seconds that a bare client needs to learn them."""
     with flooded(flood, series) as node:
@@ -113,10 +118,10 @@ def until_it_fits(flood: Flood, series: str, width: int) -> None:
     """The two take turns, because one run differs from the next by a tenth."""
     ids, reading = fewest(flood, series)
     rescues, loops = [], []
-    for _ in range(5):
+    for _ in range(TURNS):
         rescues.append(prune(flood, series, *SHORT))
         loops.append(bare_loop(flood, series, "remove", width, ids)[0])
-    rescue = sorted(rescues, key=lambda each: each.until_fit)[2]
+    rescue = median_rescue(rescues)
     show(f"{flood.name}: until it fits, {rescue.to_fit} removals / a bare loop, {len(ids)}",
          rescue.until_fit, median(loops), "s", "target: at most 1.25")
     show("  the same / that loop, after one compressed list", rescue.until_fit,
@@ -153,7 +158,7 @@ def measure(series: str) -> None:
     with flooded(FITTING, series) as node:
         list_calls = [seconds(bare(node, "list")) for _ in range(31)]
     if series == "1.6":
-        rescue = sorted((prune(OVER, series) for _ in range(5)), key=lambda each: each.until_fit)[2]
+        rescue = median_rescue([prune(OVER, series) for _ in range(TURNS)])
         without_gzip(rescue, median(list_calls))
         widths: tuple[int, ...] = WIDTHS
     else:

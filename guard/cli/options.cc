@@ -11,7 +11,6 @@
 #include "guard/daemon/server.h"
 #include "guard/host/kubelet.h"
 #include "guard/report/item_lists.h"
-#include "guard/report/results.h"
 
 namespace guard::cli {
 namespace {

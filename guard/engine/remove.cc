@@ -18,6 +18,8 @@ constexpr std::size_t kRemovalsTimed = 16;
 constexpr std::string_view kChanged =
     "the runtime lists it as dead, but the check just before removal did not confirm that";
 
+std::size_t FullWidth(const Executor& executor) { return 2 * executor.width; }
+
 class Removals {
  public:
   Removals(const Executor& executor, const Observed& observed, const Plan& plan,
@@ -31,7 +33,7 @@ class Removals {
                   std::max<base::Duration>(kPlanLife, kWorkPerReading * observed.took)),
         recheck_(executor.runtime, executor.clock, observed.observation, plan),
         // A kubelet that can see competes with us for the runtime.
-        workers_(plan.level == Level::kOver ? 2 * executor.width : (executor.width + 1) / 2,
+        workers_(plan.level == Level::kOver ? FullWidth(executor) : (executor.width + 1) / 2,
                  executor.patience),
         left_(observed.observation) {}
 
@@ -53,7 +55,7 @@ class Removals {
       const Went went = Remove(list, item);
       if (went == Went(Fate::kRemoved) && ++removed == kRemovalsTimed &&
           executor_.clock.Now() - began < snapshot_.containers.duration)
-        workers_.Widen(2 * executor_.width);
+        workers_.Widen(FullWidth(executor_));
       if (i < to_fit) ++ended_to_fit;
       if (went != Went(Fate::kLeftForNextPlan)) gate_.Progress(++done, plan_.steps.size());
     });

@@ -33,15 +33,15 @@ void Write(std::string_view text) {
 }
 
 void WriteBlocks(std::size_t count, const std::function<void(std::size_t, std::string&)>& format) {
-  std::mutex mutex;
-  std::condition_variable turn;
+  base::Mutex mutex;
+  std::condition_variable_any turn;
   std::size_t written = 0;
   base::ParallelFor(count, 2, [&](std::size_t i) {
     thread_local std::string text;
     text.clear();
     format(i, text);
-    std::unique_lock lock(mutex);
-    turn.wait(lock, [&] { return written == i; });
+    const base::Lock lock(mutex);
+    turn.wait(mutex, [&] { return written == i; });
     Write(text);
     ++written;
     turn.notify_one();
