@@ -183,6 +183,10 @@ absl::StatusOr<Found<Container>> RuntimeClient::FindContainer(std::string_view i
                 status.image_ref(),
                 base::Time(base::Duration(status.started_at())),
                 base::Time(base::Duration(status.finished_at()))};
+  for (const v1::Mount& mount : status.mounts()) {
+    if (mount.container_path() == "/var/run/secrets/kubernetes.io/serviceaccount")
+      found.exit.token_mount = mount.host_path();
+  }
   found.log_path = status.log_path();
   return found;
 }

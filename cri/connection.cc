@@ -27,6 +27,11 @@ absl::Status Diagnose(const grpc::Status& status, std::string_view method,
     return base::Error(code, "runtime down: {} does not answer {}: {}", options.socket, method,
                        status.error_message());
   }
+  // To our callers, kCancelled means that we were told to stop.
+  if (code == absl::StatusCode::kCancelled && !options.stop.stop_requested()) {
+    return base::Error(absl::StatusCode::kUnavailable, "{}: the runtime cancelled the call: {}",
+                       method, status.error_message());
+  }
   if (code == absl::StatusCode::kUnimplemented) {
     return base::Error(code, "{} does not serve CRI v1 (is its cri plugin disabled?): {}",
                        options.socket, status.error_message());

@@ -1,5 +1,6 @@
 // The seam to the container runtime. Reading and destroying are separate, so that a read-only
 // command never holds the means to remove anything. Both may be called from several threads.
+// A call fails with kCancelled only if this program gave it up.
 #pragma once
 
 #include <chrono>

@@ -68,9 +68,11 @@ struct Exit {
   std::string image_ref;
   base::Time started_at;  // The epoch if it never started.
   base::Time finished_at;
+  std::string token_mount;  // The host's path of what it had where a pod's token belongs.
 
-  // cri-dockerd gives a time before the epoch.
-  [[nodiscard]] bool started() const { return started_at > base::Time(); }
+  // cri-dockerd gives a time before the epoch. A runtime that was killed during a start may have
+  // no time, but only a process exits with 0.
+  [[nodiscard]] bool started() const { return started_at > base::Time() || code == 0; }
 };
 
 struct Sandbox {

@@ -53,7 +53,7 @@ void StatusBoard::RuntimeUnreadable() {
 void StatusBoard::Removed(const Removal& removal) {
   constexpr std::size_t kRemembered = 20;
   const base::Lock lock(mutex_);
-  ++removed_[std::string(removal.reason)];
+  ++removed_[std::string(Name(removal.reason))];
   if (episode_ && !episode_->ended) ++episode_->removed;
   recent_.emplace_front(std::chrono::system_clock::now(), removal);
   if (recent_.size() > kRemembered) recent_.pop_back();

@@ -17,6 +17,9 @@ class PodSource {
   }
   // The best that is known without much waiting.
   virtual ApiView Current() { return List(); }
+  // The UIDs of pods that the kubelet finished and that have left the API, since the last call. A
+  // pod can do both between two views.
+  virtual std::vector<std::string> TakeDeletedFinished() { return {}; }
 };
 
 // Only the gate calls this.

@@ -20,8 +20,8 @@ absl::StatusOr<Observed> Observe(const Cycle& cycle, const State& state) {
 }
 
 // One kind of work in a round. Dead items go first, unless a recovery has begun: removals could
-// give the kubelet its sight back half-way. An eviction has no last look, so it follows a reading
-// at once, with no removal in between.
+// give the kubelet its sight back half-way. The choice of pods to evict is not checked again, so
+// an eviction follows a reading at once, with no removal in between.
 Outcome Execute(const Executor& executor, const Observed& observed, const Plan& plan,
                 const Carryover& carryover) {
   const bool recovers =

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "guard/engine/executor.h"
+#include "guard/engine/recheck.h"
 
 namespace guard {
 namespace {
@@ -10,39 +11,60 @@ namespace {
 std::vector<Index> DeleteInApi(const Executor& executor, const Plan& plan) {
   std::vector<Index> deleted;
   for (const Index pod : plan.evictions) {
-    if (executor.stop.stop_requested()) break;
     const Removal eviction = EvictionOf(plan, pod);
     const absl::Status status = executor.gate.EvictPod(eviction, plan.index.pods[pod].api);
     if (status.ok()) {
       deleted.push_back(pod);
-    } else if (!executor.stop.stop_requested()) {
-      executor.gate.Failed(FailureOf("evict", eviction, base::Message(status)));
+    } else {
+      executor.gate.Failed("evict", eviction, status);
     }
   }
   return deleted;
 }
 
-absl::Status RemoveEvictedSandbox(const Executor& executor, const Observation& observation,
+std::vector<Removal> ContainersOf(const Executor& executor, const Observation& observation,
                                   const Plan& plan, Index sandbox) {
-  const Removal item = RemovalOf(observation.runtime.sandboxes.items[sandbox], kEvicted);
-  ASSIGN_OR_RETURN(const auto held,
-                   executor.runtime.Select(cri::Query<cri::Container>{.sandbox_id = item.id}));
-  if (!std::ranges::all_of(held.items, &cri::Container::labelled)) {
-    return absl::FailedPreconditionError(
-        "its sandbox now holds a container that does not belong to the pod");
-  }
-  RETURN_IF_ERROR(executor.gate.StopSandbox(item));
-  std::vector<Removal> contents;
+  std::vector<Removal> containers;
   for (const Index i : plan.index.containers_of_sandbox[sandbox]) {
-    Removal& removal =
-        contents.emplace_back(RemovalOf(observation.runtime.containers.items[i], kEvicted));
+    Removal& removal = containers.emplace_back(
+        RemovalOf(observation.runtime.containers.items[i], Reason::kEvicted));
     if (const auto status = executor.runtime.FindContainer(removal.id);
         status.ok() && status->match == cri::Match::kOne) {
       removal.Learn(status->exit);
       removal.log_path = status->log_path;
     }
   }
-  return executor.gate.RemoveSandbox(item, contents);
+  return containers;
+}
+
+absl::Status RefuseUnlessOnlyThePods(Recheck::Contents contents) {
+  if (contents == Recheck::Contents::kAllowed) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      contents == Recheck::Contents::kOthers
+          ? "its sandbox now holds a container that does not belong to the pod"
+          : "its sandbox holds new containers, and they are too big for the runtime to list");
+}
+
+// Stopping and removing a sandbox each kill whatever runs in it, so the check comes before each.
+absl::Status RemoveEvictedSandbox(const Executor& executor, const Observation& observation,
+                                  const Plan& plan, Index sandbox) {
+  Recheck recheck(executor.runtime, observation, plan);
+  const auto check = [&] { return recheck.ContentsOf(sandbox, Recheck::Allowed::kThePods); };
+  const Removal item = RemovalOf(observation.runtime.sandboxes.items[sandbox], Reason::kEvicted);
+  ASSIGN_OR_RETURN(Recheck::Contents contents, check());
+  const bool one_by_one = contents == Recheck::Contents::kTooMany;
+  if (one_by_one) {
+    for (const Removal& container : ContainersOf(executor, observation, plan, sandbox))
+      RETURN_IF_ERROR(executor.gate.RemoveContainer(container));
+    ASSIGN_OR_RETURN(contents, check());
+  }
+  RETURN_IF_ERROR(RefuseUnlessOnlyThePods(contents));
+  RETURN_IF_ERROR(executor.gate.StopSandbox(item));
+  const std::vector<Removal> containers =
+      one_by_one ? std::vector<Removal>() : ContainersOf(executor, observation, plan, sandbox);
+  ASSIGN_OR_RETURN(contents, check());
+  RETURN_IF_ERROR(RefuseUnlessOnlyThePods(contents));
+  return executor.gate.RemoveSandbox(item, containers);
 }
 
 }  // namespace
@@ -58,12 +80,11 @@ void Executor::Evict(const Observation& observation, const Plan& plan) const {
           return observation.runtime.containers.items[i].state == cri::ContainerState::kRunning;
         });
   }
-  StopContainers(observation, plan, running, kEvicted);
+  StopContainers(observation, plan, running, Reason::kEvicted);
   base::ParallelFor(pods.size(), width, [&](std::size_t i) {
     for (const Index sandbox : plan.index.of_pod.sandboxes[pods[i]]) {
       const absl::Status status = RemoveEvictedSandbox(*this, observation, plan, sandbox);
-      if (status.ok() || stop.stop_requested()) continue;
-      gate.Failed(FailureOf("evict", EvictionOf(plan, pods[i]), base::Message(status)));
+      if (!status.ok()) gate.Failed("evict", EvictionOf(plan, pods[i]), status);
     }
   });
 }

@@ -30,9 +30,9 @@ struct Executor {
                               const Carryover& carryover) const;
   // The next action of the plan's recovery.
   void Recover(const Observation& observation, const Plan& plan) const;
-  // Running containers, all at once, each with its pod's grace period.
+  // Running containers, many at a time, each with the whole of its pod's grace period.
   void StopContainers(const Observation& observation, const Plan& plan,
-                      std::span<const Index> running, std::string_view reason) const;
+                      std::span<const Index> running, Reason reason) const;
   // Live pods.
   void Evict(const Observation& observation, const Plan& plan) const;
   // Terminated pods, from the API, none of them after `deadline`. Returns the pace to go on with.

@@ -3,8 +3,7 @@
 namespace guard {
 
 absl::Status Gate::StopContainer(const Removal& container, std::chrono::seconds grace) {
-  RETURN_IF_ERROR(Allow(container.reason == kEvicted || container.reason == kSidecar));
-  RETURN_IF_ERROR(Allow(container));
+  RETURN_IF_ERROR(Allow(Permits(cri::Change::kStopContainer, container)));
   {
     const base::Lock lock(mutex_);
     listeners_.on_stopping(container);
@@ -30,7 +29,7 @@ absl::Status Gate::RemoveSandbox(const Removal& sandbox, std::span<const Removal
 }
 
 absl::Status Gate::Change(cri::Change change, const Removal& item, std::chrono::seconds grace) {
-  RETURN_IF_ERROR(Allow(item));
+  RETURN_IF_ERROR(Allow(Permits(change, item)));
   absl::Status status = runtime_.Call(change, item.id, grace);
   if (absl::IsCancelled(status)) Failed(FailureOf("remove", item, kCancelled));
   return status;
@@ -51,11 +50,13 @@ absl::Status Gate::EvictPod(const Removal& pod, const ApiPod* api) {
     if (!evicted_.contains(pod.id) && evicted_.size() >= policy_.max_evictions) {
       return absl::FailedPreconditionError("this cycle has reached --max-evictions-per-cycle");
     }
-    evicted_.insert(pod.id);
+    evicted_.try_emplace(pod.id, false);
   }
   absl::Status status = api == nullptr ? absl::OkStatus() : pods_->Delete(*api);
   if (!status.ok() && !absl::IsNotFound(status)) return status;
   Record(pod);
+  const base::Lock lock(mutex_);
+  evicted_[pod.id] = true;
   return absl::OkStatus();
 }
 
@@ -66,6 +67,8 @@ absl::Status Gate::RestartKubelet() {
     RETURN_IF_ERROR(Allow(policy_.restart_kubelet && ++restarts_ <= kMostRestartsPerCycle));
     listeners_.on_restarting();
   }
+  // A listener may have taken its time.
+  RETURN_IF_ERROR(Allow(true));
   RETURN_IF_ERROR(kubelet_.Restart());
   const base::Lock lock(mutex_);
   ++outcome_.kubelet_restarts;
@@ -84,15 +87,34 @@ absl::Status Gate::ReportPodResult(const PodResult& result) {
 
 // No plan asks for what the mode forbids. This is for the day that one does.
 absl::Status Gate::Allow(bool allowed) const {
+  if (stop_.stop_requested()) return absl::CancelledError("stopping");
   if (allowed && !policy_.dry_run) return absl::OkStatus();
   return absl::InternalError("the settings do not allow this; please report it as a bug");
 }
 
-absl::Status Gate::Allow(const Removal& item) const {
-  const bool of_recovery = item.reason == kSidecar || item.reason == Name(Reason::kUnstarted);
-  return Allow(policy_.Covers(item.pod_namespace) && (item.reason != kEvicted || policy_.evict) &&
-               (!of_recovery || policy_.restart_kubelet) &&
-               (item.reason != Name(Reason::kAssumedFinished) || policy_.assume_finished));
+// Whatever is not listed here is refused.
+bool Gate::Permits(cri::Change change, const Removal& item) {
+  using enum cri::Change;
+  if (!policy_.Covers(item.pod_namespace)) return false;
+  switch (item.reason) {
+    case Reason::kSuperseded:
+    case Reason::kGone:
+    case Reason::kFinished:
+      return change != kStopContainer;
+    case Reason::kAssumedFinished:
+      return policy_.assume_finished && change != kStopContainer;
+    case Reason::kUnstarted:
+      return policy_.restart_kubelet && (change == kStopSandbox || change == kRemoveSandbox);
+    case Reason::kSidecar:
+      return policy_.restart_kubelet && change == kStopContainer;
+    case Reason::kEvicted: {
+      const base::Lock lock(mutex_);
+      const auto eviction = evicted_.find(item.pod_uid);
+      return eviction != evicted_.end() && eviction->second;
+    }
+    default:
+      return false;
+  }
 }
 
 void Gate::BeginCycle() {
@@ -112,14 +134,13 @@ void Gate::Failed(Failure failure) {
   listeners_.on_failure(outcome_.failures.emplace_back(std::move(failure)));
 }
 
+void Gate::Failed(std::string_view operation, const Removal& item, const absl::Status& status) {
+  if (!absl::IsCancelled(status)) Failed(FailureOf(operation, item, base::Message(status)));
+}
+
 void Gate::Skipped(const std::string& id, std::string_view why) {
   const base::Lock lock(mutex_);
   outcome_.skipped.emplace_back(id, why);
-}
-
-void Gate::StoppedUnseen(std::string_view uid) {
-  const base::Lock lock(mutex_);
-  outcome_.stopped_unseen.emplace_back(uid);
 }
 
 void Gate::Progress(std::size_t done, std::size_t total) {

@@ -1,8 +1,10 @@
 // Every call that stops, removes, deletes, patches or restarts anything is made in gate.cc, and
-// nowhere else. The gate checks that the mode allows the call, caps it, and records it.
+// nowhere else. The gate checks that the reason and the mode allow the call, caps it, and records
+// it.
 #pragma once
 
 #include <functional>
+#include <stop_token>
 
 #include "base/threads.h"
 #include "cri/runtime.h"
@@ -26,13 +28,14 @@ struct Listeners {
 // May be used from several threads.
 class Gate {
  public:
-  // `pods` is null without the API.
+  // `pods` is null without the API. From `stop` on, every call fails with kCancelled, unmade.
   Gate(Policy policy, cri::Remover& runtime, PodWriter* pods, Kubelet& kubelet,
-       Listeners listeners = {})
+       std::stop_token stop, Listeners listeners = {})
       : policy_(std::move(policy)),
         runtime_(runtime),
         pods_(pods),
         kubelet_(kubelet),
+        stop_(std::move(stop)),
         listeners_(std::move(listeners)) {}
 
   // Starts a new count of evictions and restarts.
@@ -51,15 +54,16 @@ class Gate {
 
   // The caller says what a call that did not succeed amounts to.
   void Failed(Failure failure);
+  // The same, unless it is only our own stop: the gate itself tells of a call that it gave up.
+  void Failed(std::string_view operation, const Removal& item, const absl::Status& status);
   void Skipped(const std::string& id, std::string_view why);
-  void StoppedUnseen(std::string_view uid);
   void Progress(std::size_t done, std::size_t total);
   // Everything since the last time.
   Outcome Take();
 
  private:
   absl::Status Allow(bool allowed) const;
-  absl::Status Allow(const Removal& item) const;
+  bool Permits(cri::Change change, const Removal& item);
   absl::Status Change(cri::Change change, const Removal& item, std::chrono::seconds grace = {});
   void Record(const Removal& removal);
 
@@ -67,11 +71,13 @@ class Gate {
   cri::Remover& runtime_;
   PodWriter* const pods_;
   Kubelet& kubelet_;
+  const std::stop_token stop_;
 
   base::Mutex mutex_;
   Listeners listeners_ ABSL_GUARDED_BY(mutex_);
   Outcome outcome_ ABSL_GUARDED_BY(mutex_);
-  TextSet<std::string> evicted_ ABSL_GUARDED_BY(mutex_);
+  // By UID, the evictions of this cycle, and whether the API has taken each deletion.
+  TextMap<std::string, bool> evicted_ ABSL_GUARDED_BY(mutex_);
   int restarts_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 

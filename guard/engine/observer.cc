@@ -4,33 +4,16 @@
 #include <future>
 
 #include "guard/plan/kubelet_sight.h"
-#include "guard/plan/pod_result.h"
 
 namespace guard {
 namespace {
 
-// An exit never changes, so each is read once. One that cannot be read is left out, which keeps
-// its pod.
-void ReadExits(cri::Runtime& runtime, const Exits& known, Observation& observation) {
-  // Each call that hangs costs a whole timeout, and the rescue is waiting.
-  constexpr int kMostSlowCalls = 3;
-  Exits exits;
-  int slow = 0;
-  for (const Index i : ExitsToRead(observation)) {
-    const std::string_view id = observation.runtime.containers.items[i].id;
-    if (const auto found = known.find(id); found != known.end()) {
-      exits.insert(*found);
-    } else if (slow < kMostSlowCalls) {
-      const auto status = runtime.FindContainer(id);
-      slow += absl::IsDeadlineExceeded(status.status()) ? 1 : 0;
-      if (status.ok() && status->item.id == id &&
-          status->item.state == cri::ContainerState::kExited) {
-        exits.emplace(id, status->exit);
-      }
-    }
-    observation.exits_missing = observation.exits_missing || !exits.contains(id);
-  }
-  observation.exits = std::make_shared<const Exits>(std::move(exits));
+std::shared_ptr<const TextSet<std::string>> With(std::shared_ptr<const TextSet<std::string>> uids,
+                                                 const std::vector<std::string>& more) {
+  if (more.empty()) return uids;
+  auto all = std::make_shared<TextSet<std::string>>(*uids);
+  all->insert(more.begin(), more.end());
+  return all;
 }
 
 // For a list that the plain call delivered although it is over the kubelet's limit.
@@ -59,9 +42,12 @@ absl::StatusOr<Observed> Observer::Observe(const State& state) const {
     api.can_list = clock.Now() >= state.next_list;
   }
   api.gone = state.gone;
-  Observation observation = Complete(reading, std::move(api), *state.exits);
+  api.seen_finished = With(state.seen_finished, pods.TakeDeletedFinished());
+  Observation observation = Complete(reading, std::move(api));
+  ExitMemory exits = ReadExits(state.exits, observation);
   return Observed{.observation = std::move(observation),
                   .reads = std::move(reading.memory),
+                  .exits = std::move(exits),
                   .listed = state.list_wanted,
                   .ended_at = clock.Now(),
                   .took = clock.Now() - start};
@@ -92,10 +78,16 @@ absl::StatusOr<Observation> Observer::ObserveAtOnce(const std::stop_source& canc
                     std::ranges::any_of(read.containers.items, looks_gone))) {
     api = pods.List();
   }
-  return Complete(*reading, std::move(api), {});
+  Observation observation = Complete(*reading, std::move(api));
+  ReadExits({}, observation);
+  return observation;
 }
 
-Observation Observer::Complete(cri::Reading& reading, ApiView api, const Exits& known) const {
+ExitMemory Observer::ReadExits(const ExitMemory& before, Observation& observation) const {
+  return ExitReader{runtime, clock, look, patience}.Read(before, observation);
+}
+
+Observation Observer::Complete(cri::Reading& reading, ApiView api) const {
   const std::uint64_t limit =
       std::min(message_limit, reading.memory.runtime_limit.value_or(UINT64_MAX));
   Observation observation{std::move(reading.snapshot), std::move(api), machine(), limit};
@@ -106,9 +98,6 @@ Observation Observer::Complete(cri::Reading& reading, ApiView api, const Exits& 
   }
   std::tie(observation.kubelet_lists, observation.kubelet_lists_source) =
       DecideKubeletLists(observation);
-  if (observation.may_be_blind() && observation.complete() && observation.api.problem.empty()) {
-    ReadExits(runtime, known, observation);
-  }
   return observation;
 }
 

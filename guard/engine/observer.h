@@ -18,6 +18,8 @@ struct Observer {
   std::uint64_t message_limit = 0;
   std::uint64_t max_reply_bytes = 0;
   KubeletLists kubelet_lists = KubeletLists::kAuto;
+  ExitReader::Look look = [](const std::string&) { return Presence::kUnknown; };
+  base::Duration patience{};  // As in base::Workers.
 
   [[nodiscard]] absl::StatusOr<Observed> Observe(const State& state) const;
   // For `inspect`, which removes nothing: the two lists and the API are asked side by side. If the
@@ -26,7 +28,8 @@ struct Observer {
 
  private:
   [[nodiscard]] bool Streams() const;
-  [[nodiscard]] Observation Complete(cri::Reading& reading, ApiView api, const Exits& known) const;
+  [[nodiscard]] Observation Complete(cri::Reading& reading, ApiView api) const;
+  ExitMemory ReadExits(const ExitMemory& before, Observation& observation) const;
 };
 
 }  // namespace guard

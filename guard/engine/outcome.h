@@ -20,7 +20,6 @@ struct Outcome {
   std::vector<Failure> failures;
   // Ids, and why. They had changed since the plan was made, or someone else was removing them.
   std::vector<std::pair<std::string, std::string>> skipped;
-  std::vector<std::string> stopped_unseen;  // UIDs that the last look adds to the Blindness's.
   Recovery::Action recovery = Recovery::Action::kNothing;  // The one that was tried.
   int kubelet_restarts = 0;
   std::vector<PodResult> reported;

@@ -1,6 +1,8 @@
-// The check before a removal: does the runtime still show what the verdict rests on?
+// The last check, before a removal and in an eviction: does the runtime still show what the plan
+// rests on? Every answer comes from a call that began after the question was asked.
 #pragma once
 
+#include <atomic>
 #include <optional>
 
 #include "base/threads.h"
@@ -12,40 +14,46 @@ namespace guard {
 // Each answer is an error if the runtime could not tell. May be used from several threads.
 class Recheck {
  public:
-  Recheck(cri::Runtime& runtime, const base::Clock& clock, const Observation& observation,
-          const Plan& plan)
-      : runtime_(runtime), clock_(clock), observation_(observation), plan_(plan) {}
+  Recheck(cri::Runtime& runtime, const Observation& observation, const Plan& plan)
+      : runtime_(runtime), observation_(observation), plan_(plan) {}
 
   // The container's status if it may go; nothing if it has changed, or has gone already.
   absl::StatusOr<std::optional<cri::Found<cri::Container>>> Container(Index container);
   // For the newer container that supersedes one.
   absl::StatusOr<bool> StillExited(Index container);
+  // For a run that must go before a newer one.
+  absl::StatusOr<bool> HasGone(Index container);
 
-  enum class Contents : std::uint8_t {
-    kChanged,   // It must stay.
-    kAsJudged,  // It holds nothing but containers that were judged removable.
-    kTooMany,   // The runtime cannot list them in one reply.
+  // Whether the sandbox itself may still go.
+  absl::StatusOr<bool> Sandbox(Index sandbox);
+
+  // Which containers a sandbox may take with it.
+  enum class Allowed : std::uint8_t {
+    kNothing,
+    kJudged,   // Those that the plan saw in it, in the state that it saw.
+    kThePods,  // Any that the kubelet made for the sandbox's pod.
   };
-  absl::StatusOr<Contents> Sandbox(Index sandbox);
-
+  enum class Contents : std::uint8_t {
+    kAllowed,
+    kOthers,
+    kTooMany,  // The runtime cannot list them in one reply, so they may be anything.
+  };
+  absl::StatusOr<Contents> ContentsOf(Index sandbox, Allowed allowed);
   absl::StatusOr<bool> Empty(Index sandbox);
-
-  // Whether the pod stopped after a blind kubelet last saw it, by the exits that the plan lacked.
-  absl::StatusOr<bool> StoppedUnseen(Index pod);
 
  private:
   absl::StatusOr<bool> StillStopped(Index pod);
 
   cri::Runtime& runtime_;
-  const base::Clock& clock_;
   const Observation& observation_;
   const Plan& plan_;
 
+  // Lists of the ready sandboxes are numbered from 1 as they begin.
+  std::atomic<std::uint64_t> lists_begun_ = 0;
   base::Mutex mutex_;
-  base::Moment ready_until_ ABSL_GUARDED_BY(mutex_);
+  std::uint64_t ready_list_ ABSL_GUARDED_BY(mutex_) = 0;  // The one that the next two are from.
   bool ready_complete_ ABSL_GUARDED_BY(mutex_) = false;
   TextSet<std::string> ready_pods_ ABSL_GUARDED_BY(mutex_);
-  absl::flat_hash_map<Index, bool> stopped_unseen_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace guard

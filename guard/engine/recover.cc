@@ -1,5 +1,6 @@
 // Carries out the next action of --restart-kubelet.
 #include "guard/engine/executor.h"
+#include "guard/engine/recheck.h"
 
 namespace guard {
 namespace {
@@ -27,8 +28,9 @@ void ReportResults(const Executor& executor, const Recovery& recovery) {
     const bool runs = std::ranges::any_of(result.containers, [](const ContainerResult& each) {
       return !each.id.empty() && !each.exit;
     });
-    if (runs || refusals >= kMostRefusals || executor.stop.stop_requested()) continue;
+    if (runs || refusals >= kMostRefusals) continue;
     const absl::Status status = Report(executor, result, backoff);
+    if (absl::IsCancelled(status)) return;
     // A pod that has just been deleted goes as `gone`.
     refusals = status.ok() || absl::IsNotFound(status) ? 0 : refusals + 1;
     if (refusals == 0) continue;
@@ -42,16 +44,15 @@ void ReportResults(const Executor& executor, const Recovery& recovery) {
 // Stopping makes the list no shorter, so the kubelet stays blind until all are stopped. It never
 // starts a container in a stopped sandbox, and so cannot race with their removal.
 absl::Status StopUnstarted(const Executor& executor, const Observation& observation,
-                           const cri::Sandbox& sandbox) {
+                           const Plan& plan, Index sandbox, const Removal& item) {
   const bool streams = observation.kubelet_lists == KubeletLists::kStreaming &&
                        observation.runtime.sandboxes.batches;
   ASSIGN_OR_RETURN(const auto all,
                    executor.runtime.Select(cri::Query<cri::Sandbox>{.stream = streams}));
   const std::uint64_t reply = all.batches ? all.batches->most_bytes : all.bytes;
-  ASSIGN_OR_RETURN(const auto held,
-                   executor.runtime.Select(cri::Query<cri::Container>{.sandbox_id = sandbox.id}));
-  if (reply <= observation.limit_bytes || held.bytes > 0) return absl::OkStatus();
-  return executor.gate.StopSandbox(RemovalOf(sandbox, Name(Reason::kUnstarted)));
+  if (reply <= observation.limit_bytes) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const bool empty, Recheck(executor.runtime, observation, plan).Empty(sandbox));
+  return empty ? executor.gate.StopSandbox(item) : absl::OkStatus();
 }
 
 }  // namespace
@@ -65,7 +66,7 @@ void Executor::Recover(const Observation& observation, const Plan& plan) const {
     }
   }
   if (recovery.next == Recovery::Action::kStopSidecars) {
-    StopContainers(observation, plan, recovery.sidecars, kSidecar);
+    StopContainers(observation, plan, recovery.sidecars, Reason::kSidecar);
   }
   if (recovery.next == Recovery::Action::kReport) ReportResults(*this, recovery);
   if (recovery.next != Recovery::Action::kStopUnstarted) return;
@@ -73,9 +74,9 @@ void Executor::Recover(const Observation& observation, const Plan& plan) const {
     for (const Index i : plan.index.of_pod.sandboxes[pod]) {
       const cri::Sandbox& sandbox = observation.runtime.sandboxes.items[i];
       if (stop.stop_requested() || sandbox.state != cri::SandboxState::kReady) continue;
-      if (const absl::Status status = StopUnstarted(*this, observation, sandbox); !status.ok()) {
-        gate.Failed(FailureOf("remove", RemovalOf(sandbox, ""), base::Message(status)));
-      }
+      const Removal item = RemovalOf(sandbox, Reason::kUnstarted);
+      const absl::Status status = StopUnstarted(*this, observation, plan, i, item);
+      if (!status.ok()) gate.Failed("remove", item, status);
     }
   }
 }

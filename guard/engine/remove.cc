@@ -1,6 +1,7 @@
 // Removes dead items from the runtime, each after a last look.
 #include <algorithm>
 #include <atomic>
+#include <mutex>
 
 #include "base/workers.h"
 #include "cri/refusal.h"
@@ -31,10 +32,11 @@ class Removals {
         carryover_(carryover),
         stale_at_(executor.clock.Now() +
                   std::max<base::Duration>(kPlanLife, kWorkPerReading * observed.took)),
-        recheck_(executor.runtime, executor.clock, observed.observation, plan),
+        recheck_(executor.runtime, observed.observation, plan),
         // A kubelet that can see competes with us for the runtime.
         workers_(plan.level == Level::kOver ? FullWidth(executor) : (executor.width + 1) / 2,
                  executor.patience),
+        containers_(snapshot_.containers.items.size()),
         left_(observed.observation) {}
 
   Executor::Ending Run() {
@@ -52,12 +54,12 @@ class Removals {
       // The first starts in any case, so that every round gets somewhere.
       if ((i > 0 && Stale()) || fits() || Interrupted()) return;
       const auto [list, item] = plan_.steps[i];
-      const Went went = Remove(list, item);
-      if (went == Went(Fate::kRemoved) && ++removed == kRemovalsTimed &&
+      const Fate fate = list == ListKind::kContainers ? RemoveOnce(item) : Remove(list, item);
+      if (fate == Fate::kRemoved && ++removed == kRemovalsTimed &&
           executor_.clock.Now() - began < snapshot_.containers.duration)
         workers_.Widen(FullWidth(executor_));
       if (i < to_fit) ++ended_to_fit;
-      if (went != Went(Fate::kLeftForNextPlan)) gate_.Progress(++done, plan_.steps.size());
+      if (fate != Fate::kLeftForNextPlan) gate_.Progress(++done, plan_.steps.size());
     });
     if (outage_) return kRuntimeDown;
     if (removed == plan_.steps.size()) return kDone;
@@ -65,9 +67,15 @@ class Removals {
   }
 
  private:
-  enum class Fate : std::uint8_t { kRemoved, kSkipped, kLeftForNextPlan };
+  enum class Fate : std::uint8_t { kRemoved, kSkipped, kFailed, kLeftForNextPlan };
   // An error says that we do not know.
   using Went = absl::StatusOr<Fate>;
+
+  // Several steps can need one container to go. The first tries, and the others wait for that.
+  struct Attempt {
+    std::once_flag once;
+    Fate fate = Fate::kLeftForNextPlan;
+  };
 
   [[nodiscard]] bool Stale() const { return executor_.clock.Now() >= stale_at_; }
   [[nodiscard]] bool Interrupted() const { return outage_ || executor_.stop.stop_requested(); }
@@ -91,13 +99,23 @@ class Removals {
     const absl::StatusOr<bool> exited = recheck_.StillExited(newer);
     if (exited.value_or(false)) return true;
     if (failed_newer_.exchange(newer) != newer) {
-      Record(RemovalOf(snapshot_.containers.items[newer], ""),
+      Record(RemovalOf(snapshot_.containers.items[newer], Reason::kLatestExit),
              exited.ok() ? Went(Fate::kSkipped) : exited.status());
     }
     return false;
   }
 
   Went TryContainer(Index container, Removal& removal) {
+    const std::span<const Index> earlier_runs = plan_.verdicts.earlier_runs[container];
+    for (const Index earlier : earlier_runs) {
+      if ((earlier != earlier_runs.front() && Stale()) || Interrupted())
+        return Fate::kLeftForNextPlan;
+      const Fate fate = RemoveOnce(earlier);
+      if (fate == Fate::kFailed || fate == Fate::kLeftForNextPlan) return Fate::kLeftForNextPlan;
+      // Its back-off holds this one too, once a reading shows that it is still there.
+      ASSIGN_OR_RETURN(const bool gone, recheck_.HasGone(earlier));
+      if (!gone) return Fate::kLeftForNextPlan;
+    }
     ASSIGN_OR_RETURN(const auto status, recheck_.Container(container));
     if (!status) return Fate::kSkipped;
     if (!StillSuperseded(container)) return Fate::kLeftForNextPlan;
@@ -108,48 +126,45 @@ class Removals {
     return Fate::kRemoved;
   }
 
-  // Stopping and removing a sandbox each kill whatever runs in it.
+  // Stopping and removing a sandbox each kill whatever runs in it, so a check comes before each.
   Went TrySandbox(Index sandbox, const Removal& removal) {
-    const auto containers = plan_.index.containers_of_sandbox[sandbox];
-    // Another worker may still be removing that one.
-    if (std::ranges::any_of(containers, [&](Index i) { return plan_.own_step[i]; }))
-      return Fate::kLeftForNextPlan;
-    ASSIGN_OR_RETURN(const Recheck::Contents contents, recheck_.Sandbox(sandbox));
-    if (contents == Recheck::Contents::kChanged) return Fate::kSkipped;
+    ASSIGN_OR_RETURN(const bool unchanged, recheck_.Sandbox(sandbox));
+    if (!unchanged) return Fate::kSkipped;
+    ASSIGN_OR_RETURN(const Recheck::Contents contents,
+                     recheck_.ContentsOf(sandbox, Recheck::Allowed::kJudged));
+    if (contents == Recheck::Contents::kOthers) return Fate::kSkipped;
     // The stop is the call that a broken network plugin hangs. Where it is safe it comes first, so
     // that a sandbox which cannot go keeps its containers and their logs.
-    const bool seen = contents == Recheck::Contents::kAsJudged;
+    const bool seen = contents == Recheck::Contents::kAllowed;
     if (seen) RETURN_IF_ERROR(gate_.StopSandbox(removal));
+    const auto containers = plan_.index.containers_of_sandbox[sandbox];
     for (const Index container : containers) {
       if ((container != containers.front() && Stale()) || Interrupted())
         return Fate::kLeftForNextPlan;
       // That container's back-off holds its sandbox too.
-      if (Remove(ListKind::kContainers, container).value_or(Fate::kLeftForNextPlan) ==
-          Fate::kLeftForNextPlan)
-        return Fate::kLeftForNextPlan;
+      const Fate fate = RemoveOnce(container);
+      if (fate == Fate::kFailed || fate == Fate::kLeftForNextPlan) return Fate::kLeftForNextPlan;
     }
-    if (!seen || !containers.empty()) {
-      ASSIGN_OR_RETURN(const bool empty, recheck_.Empty(sandbox));
-      if (!empty) return Fate::kSkipped;
+    if (!seen) {
+      ASSIGN_OR_RETURN(const bool emptied, recheck_.Empty(sandbox));
+      if (!emptied) return Fate::kSkipped;
+      RETURN_IF_ERROR(gate_.StopSandbox(removal));
     }
+    ASSIGN_OR_RETURN(const bool empty, recheck_.Empty(sandbox));
+    if (!empty) return Fate::kSkipped;
     if (Interrupted()) return Fate::kLeftForNextPlan;
-    if (!seen) RETURN_IF_ERROR(gate_.StopSandbox(removal));
     RETURN_IF_ERROR(gate_.RemoveSandbox(removal));
     return Fate::kRemoved;
   }
 
-  Went Try(ListKind list, Index item, Removal& removal) {
-    const Index pod = plan_.index.pod_of[list][item];
-    if (plan_.verdicts[list][item].superseded_by == kNone) {
-      ASSIGN_OR_RETURN(const bool unseen, recheck_.StoppedUnseen(pod));
-      if (unseen) gate_.StoppedUnseen(plan_.index.pods[pod].uid);
-      if (unseen) return Fate::kLeftForNextPlan;
-    }
-    return list == ListKind::kContainers ? TryContainer(item, removal) : TrySandbox(item, removal);
+  Fate RemoveOnce(Index container) {
+    Attempt& attempt = containers_[container];
+    std::call_once(attempt.once, [&] { attempt.fate = Remove(ListKind::kContainers, container); });
+    return attempt.fate;
   }
 
-  Went Remove(ListKind list, Index item) {
-    const std::string_view reason = Name(plan_.verdicts[list][item].reason);
+  Fate Remove(ListKind list, Index item) {
+    const Reason reason = plan_.verdicts[list][item].reason;
     Removal removal = list == ListKind::kContainers
                           ? RemovalOf(snapshot_.containers.items[item], reason)
                           : RemovalOf(snapshot_.sandboxes.items[item], reason);
@@ -159,10 +174,11 @@ class Removals {
       removal.finished_at = api->finished_at.value_or(base::Time());
     const auto retry = carryover_.retries.find(removal.id);
     removal.counted = retry != carryover_.retries.end() && retry->second.counted;
-    Went went = Try(list, item, removal);
+    const Went went =
+        list == ListKind::kContainers ? TryContainer(item, removal) : TrySandbox(item, removal);
     if (went == Went(Fate::kRemoved)) NoteRemoved(list, item);
     if (went.value_or(Fate::kSkipped) == Fate::kSkipped) Record(removal, went);
-    return went;
+    return went.value_or(Fate::kFailed);
   }
 
   void Record(const Removal& removal, const Went& went) {
@@ -184,6 +200,7 @@ class Removals {
   base::Moment stale_at_;
   Recheck recheck_;
   base::Workers workers_;
+  std::vector<Attempt> containers_;
   base::Mutex mutex_;
   Replies left_ ABSL_GUARDED_BY(mutex_);
   std::atomic<Index> failed_newer_ = kNone;  // The last; they come one pod after another.

@@ -12,9 +12,6 @@ constexpr base::Duration kBetweenLists = 30s;
 // Where the lists do not shrink, a cycle still has to end.
 constexpr int kMostFutileRounds = 64;
 constexpr base::Duration kLongestWithoutRemoval = 1min;
-// A kubelet lists the runtime every second. It has synced its waiting pods long before the minute.
-constexpr base::Duration kRelistTime = 5s;
-constexpr base::Duration kAfterBlindness = 1min;
 
 void LearnFromApi(State& state, const Observed& observed, const Plan& plan) {
   const ApiView& api = observed.observation.api;
@@ -36,32 +33,21 @@ void LearnFromApi(State& state, const Observed& observed, const Plan& plan) {
   for (const ApiPod* pod : plan.deletions) state.carryover.deletable.insert(pod->uid);
 }
 
-void FollowBlindness(State& state, const Observed& observed, const Plan& plan,
-                     const Outcome& outcome) {
-  std::optional<Blindness>& blindness = state.carryover.blindness;
-  if (observed.observation.may_be_blind()) {
-    state.sees_since.reset();
-    if (!blindness || blindness->ended) blindness.emplace();
-    blindness->last_sight = *plan.verdicts.last_sight;
-    // Under a kubelet that streams this can last for months, so pods that have gone are forgotten.
-    const TextSet<std::string> before = observed.observation.complete()
-                                            ? std::exchange(blindness->stopped_unseen, {})
-                                            : TextSet<std::string>();
-    for (const Pod& pod : plan.index.pods) {
-      // A kubelet that we restart starts with the spec of every pod that is live then.
-      const bool restarted_with =
-          outcome.kubelet_restarts > 0 && pod.api != nullptr && !pod.api->finished();
-      if (before.contains(pod.uid) ||
-          ((pod.ready || restarted_with) && (pod.running || pod.exited)))
-        blindness->stopped_unseen.emplace(pod.uid);
-    }
-  } else if (blindness) {
-    state.sees_since = state.sees_since.value_or(observed.ended_at);
-    blindness->ended = observed.ended_at - *state.sees_since >= kRelistTime;
-    if (observed.ended_at - *state.sees_since >= kAfterBlindness) blindness.reset();
+// The API forgets who finished a pod when it deletes the pod, so we remember for as long as the
+// runtime has it.
+void RememberFinishedPods(State& state, const Observation& observation, const Plan& plan) {
+  const ApiView& api = observation.api;
+  const auto uids = std::make_shared<TextSet<std::string>>();
+  // The watch may have told of a pod that began after the runtime was read.
+  for (const std::string& uid : *api.seen_finished) {
+    if (!observation.complete() || !state.seen_finished->contains(uid)) uids->insert(uid);
   }
-  if (blindness)
-    blindness->stopped_unseen.insert(outcome.stopped_unseen.begin(), outcome.stopped_unseen.end());
+  const bool ours = !api.node.boot_id.empty() && api.node.boot_id == observation.machine.boot_id;
+  for (const Pod& pod : plan.index.pods) {
+    if (api.SeenFinished(pod.uid) || (ours && pod.api != nullptr && pod.api->finished_by_kubelet()))
+      uids->emplace(pod.uid);
+  }
+  state.seen_finished = uids;
 }
 
 // Only those that the runtime still has need be remembered.
@@ -95,7 +81,7 @@ void FollowRecovery(State& state, const Observed& observed, const Plan& plan,
     progress.fingerprint = Fingerprint(observation.runtime);
     for (const Pod& pod : plan.index.pods) {
       if (pod.api == nullptr || pod.api->finished())
-        progress.ended_before.emplace(pod.uid, pod.api == nullptr);
+        progress.ended_before.emplace(pod.uid, pod.phase_version());
     }
   } else if (outcome.recovery == kRestart ||
              (progress.restarts > 0 && ((judged && !plan.has_work()) || !observation.blind()))) {
@@ -154,13 +140,13 @@ State BeginCycle(State state, base::Moment now) {
 State Advance(State state, const Observed& observed, const Plan& plan, const Outcome& outcome,
               base::Moment now) {
   state.reads = observed.reads;
-  state.exits = observed.observation.exits;
+  state.exits = observed.exits;
   state.carryover.pressed = plan.pressed;
   state.carryover.critical = plan.critical;
   state.carryover.largest_holders = plan.largest_holders;
   state.carryover.made_room = state.carryover.made_room || outcome.made_room;
   LearnFromApi(state, observed, plan);
-  FollowBlindness(state, observed, plan, outcome);
+  RememberFinishedPods(state, observed.observation, plan);
   FollowRecovery(state, observed, plan, outcome, now);
   ForgetWhatWent(state.carryover, observed);
   state = Advance(std::move(state), outcome, now);
@@ -177,10 +163,9 @@ State Advance(State state, const Observed& observed, const Plan& plan, const Out
                     ? runtime.containers.items[step.item].created_at
                     : runtime.sandboxes.items[step.item].created_at) <= cycle.known_until;
       });
-  const bool learned =
-      plan.level == Level::kOver && known &&
-      (!outcome.failures.empty() || !outcome.skipped.empty() || !outcome.stopped_unseen.empty() ||
-       outcome.recovery != Recovery::Action::kNothing);
+  const bool learned = plan.level == Level::kOver && known &&
+                       (!outcome.failures.empty() || !outcome.skipped.empty() ||
+                        outcome.recovery != Recovery::Action::kNothing);
   cycle.plan_done = outcome.plan_done && !plan.wants_fresh_list && observed.observation.complete();
   // A reload must not make the work that it cut short wait for the next list.
   if (outcome.interrupted)
@@ -212,7 +197,8 @@ State Advance(State state, const Outcome& outcome, base::Moment now) {
     // This entry lasts only if the next reading still has the item.
     if (each.kind != Kind::kPod) wait(each.id, kCameBack).counted = true;
     if (each.kind == Kind::kPod) carryover.deletable.erase(each.id);
-    if (each.kind == Kind::kPod && each.reason == kEvicted) carryover.evicted.insert(each.id);
+    if (each.kind == Kind::kPod && each.reason == Reason::kEvicted)
+      carryover.evicted.insert(each.id);
   }
   state.reads = cri::Without(std::move(state.reads), removed);
   for (const Failure& each : outcome.failures) {

@@ -6,6 +6,7 @@
 
 #include "base/backoff.h"
 #include "cri/reader.h"
+#include "guard/engine/exit_reader.h"
 #include "guard/engine/outcome.h"
 #include "guard/plan/trend.h"
 
@@ -27,12 +28,15 @@ struct State {
   // The runtime.
   std::string socket;  // Empty until one has answered.
   cri::ReadMemory reads;
-  std::shared_ptr<const Exits> exits = std::make_shared<const Exits>();
+  ExitMemory exits;
   Trend trend;
   base::Moment measured_at;  // When the last cycle ended.
 
   // The API.
-  std::shared_ptr<const TextSet<std::string>> gone;  // As in ApiView.
+  // These two are as in ApiView.
+  std::shared_ptr<const TextSet<std::string>> gone;
+  std::shared_ptr<const TextSet<std::string>> seen_finished =
+      std::make_shared<const TextSet<std::string>>();
   bool list_wanted = false;
   base::Moment next_list;
   std::string list_problem;
@@ -41,7 +45,6 @@ struct State {
   base::Backoff deletion_pace{std::chrono::seconds(1), std::chrono::seconds(30)};
 
   // The kubelet.
-  std::optional<base::Moment> sees_since;  // The first reading after a blindness.
   base::Moment restarted_at;
   base::Moment next_recovery;
 
@@ -53,6 +56,7 @@ struct State {
 struct Observed {
   Observation observation;
   cri::ReadMemory reads;
+  ExitMemory exits;
   bool listed = false;  // A consistent list was asked for, whether or not it came.
   base::Moment ended_at;
   base::Duration took{};

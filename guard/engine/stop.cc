@@ -6,22 +6,17 @@
 namespace guard {
 
 void Executor::StopContainers(const Observation& observation, const Plan& plan,
-                              std::span<const Index> running, std::string_view reason) const {
+                              std::span<const Index> running, Reason reason) const {
   static constexpr std::chrono::seconds kLongestGrace{30};
   // A stop mostly waits, so many can be under way at once.
   const std::size_t at_once = patience == base::Duration() ? 1 : 32;
-  const base::Moment start = clock.Now();
   base::ParallelFor(running.size(), at_once, [&](std::size_t i) {
     const ApiPod* api = plan.index.pods[plan.index.pod_of.containers[running[i]]].api;
     const auto grace = std::min(api != nullptr ? api->grace : kLongestGrace, kLongestGrace);
-    const auto left = std::chrono::ceil<std::chrono::seconds>(start + grace - clock.Now());
     const Removal container = RemovalOf(observation.runtime.containers.items[running[i]], reason);
-    if (stop.stop_requested()) return;
-    const absl::Status status =
-        gate.StopContainer(container, std::max(left, std::chrono::seconds(0)));
+    const absl::Status status = gate.StopContainer(container, grace);
     // Stopping an evicted pod's sandbox ends the container too, or reports why it cannot.
-    if (!status.ok() && reason != kEvicted)
-      gate.Failed(FailureOf("remove", container, base::Message(status)));
+    if (!status.ok() && reason != Reason::kEvicted) gate.Failed("remove", container, status);
   });
 }
 

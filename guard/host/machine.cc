@@ -1,5 +1,7 @@
 #include "guard/host/machine.h"
 
+#include <sys/stat.h>
+
 #include <ctime>
 
 #include "base/file.h"
@@ -18,6 +20,12 @@ Machine ThisMachine() {
           .booted_at = now - std::chrono::seconds(uptime.tv_sec) - base::Duration(uptime.tv_nsec),
           .now = now,
           .streaming_gate = RunningKubelet().value_or(KubeletSettings()).streaming_gate};
+}
+
+Presence LookFor(const std::string& path) {
+  struct stat file {};
+  if (lstat(path.c_str(), &file) == 0) return Presence::kPresent;
+  return errno == ENOENT ? Presence::kAbsent : Presence::kUnknown;
 }
 
 }  // namespace guard

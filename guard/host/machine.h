@@ -1,4 +1,4 @@
-// This boot of this machine.
+// This boot of this machine, and its disk.
 #pragma once
 
 #include "guard/plan/observation.h"
@@ -6,5 +6,8 @@
 namespace guard {
 
 Machine ThisMachine();
+
+// Absent only where the file system says so. A link counts as itself.
+Presence LookFor(const std::string& path);
 
 }  // namespace guard

@@ -5,6 +5,11 @@
 #include "guard/kube/pod_list.h"
 
 namespace guard {
+namespace {
+
+base::Duration PatienceOf(const Settings& settings) { return settings.timeout / 10; }
+
+}  // namespace
 
 absl::StatusOr<std::shared_ptr<kube::Client>> ConnectApi(const Settings& settings,
                                                          std::stop_token stop) {
@@ -35,11 +40,13 @@ RuntimeSession::RuntimeSession(const Settings& settings, const Chosen& socket,
                    shutdown.cancel.get_token(), std::move(on_call)}),
       writer_(api),
       kubelet_(settings.kubelet_restart_command, shutdown.cancel.get_token()),
-      gate_(settings.policy, runtime_, api ? &writer_ : nullptr, kubelet_, std::move(listeners)),
+      gate_(settings.policy, runtime_, api ? &writer_ : nullptr, kubelet_,
+            shutdown.stop.get_token(), std::move(listeners)),
       cycle_{.observer = {runtime_, *pods_, clock_, ThisMachine, settings.message_limit,
-                          settings.max_reply_size, settings.kubelet_lists},
+                          settings.max_reply_size, settings.kubelet_lists, LookFor,
+                          PatienceOf(settings)},
              .executor = {runtime_, gate_, clock_, shutdown.stop.get_token(), /*width=*/4,
-                          /*patience=*/settings.timeout / 10},
+                          PatienceOf(settings)},
              .policy = settings.policy} {}
 
 absl::StatusOr<std::unique_ptr<RuntimeSession>> RuntimeSession::Open(const Settings& settings,

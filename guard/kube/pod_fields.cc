@@ -58,7 +58,7 @@ void ReadStatus(std::string_view key, const std::string& value, ApiPod& pod) {
 void PodFields::Value(std::string_view path, const std::string& value) {
   Fields::Value(path, value);
   if (!Consume(path, pod_path_)) return;
-  if (path == "/metadata/managedFields/time") open_.manager_wrote_at = base::ParseTime(value);
+  open_.phase_owner.Value(path, value);
   if (path == "/status/conditions/type") open_.condition = value;
   if (path == "/status/conditions/lastTransitionTime")
     open_.condition_changed = base::ParseTime(value);
@@ -98,6 +98,7 @@ void PodFields::ReadContainer(std::string_view key, const std::string& value) {
 void PodFields::EndObject(std::string_view path) {
   if (!Consume(path, pod_path_)) return;
   if (path.empty()) return EndPod();
+  open_.phase_owner.EndObject(path);
   if (path == "/metadata/ownerReferences") return open_.owner.EndReference();
   if (path == "/spec/containers" || path == "/spec/initContainers")
     return EndContainer(path != "/spec/containers");
@@ -111,17 +112,6 @@ void PodFields::EndObject(std::string_view path) {
     if (std::exchange(open_.condition, "") != "PodScheduled")
       open_.pod.active_at = std::max(open_.pod.active_at, changed);
   }
-  // The kubelet's name as a field manager differs between distributions, but it alone writes the
-  // start time.
-  if (!Consume(path, "/metadata/managedFields")) return;
-  if (path == "/fieldsV1/f:status/f:phase") open_.manager_wrote_phase = true;
-  if (path == "/fieldsV1/f:status/f:startTime") open_.manager_wrote_start = true;
-  if (!path.empty()) return;
-  if (open_.manager_wrote_phase && !open_.manager_wrote_start) {
-    open_.pod.phase_written_by_other_at = open_.manager_wrote_at.value_or(base::Time::max());
-  }
-  open_.manager_wrote_phase = open_.manager_wrote_start = false;
-  open_.manager_wrote_at.reset();
 }
 
 void PodFields::EndContainer(bool init) {
@@ -136,6 +126,8 @@ void PodFields::EndPod() {
   Open done = std::exchange(open_, {});
   ApiPod& pod = done.pod;
   pod.owner = done.owner.Take();
+  pod.phase_writer = done.phase_owner.Writer();
+  pod.phase_version = done.phase_owner.Version();
   if (pod.finished()) {
     if (pod.cause.empty()) pod.cause = pod.phase == Phase::kSucceeded ? "Completed" : "Error";
     return sink_(std::move(pod));

@@ -5,6 +5,7 @@
 
 #include "guard/kube/objects.h"
 #include "guard/kube/owner_fields.h"
+#include "guard/kube/phase_owner_fields.h"
 #include "guard/plan/observation.h"
 
 namespace guard::kube {
@@ -36,9 +37,7 @@ class PodFields final : public Fields {
     RestartRule rule;
     std::string condition;
     std::optional<base::Time> condition_changed;
-    bool manager_wrote_phase = false;
-    bool manager_wrote_start = false;
-    std::optional<base::Time> manager_wrote_at;
+    PhaseOwnerFields phase_owner;
   };
 
   std::string_view pod_path_;

@@ -50,6 +50,18 @@ ApiView WatchedPods::List() {
   return view;
 }
 
+std::vector<std::string> WatchedPods::TakeDeletedFinished() {
+  const base::Lock lock(mutex_);
+  return std::exchange(deleted_finished_, {});
+}
+
+void WatchedPods::NoteDeleted(const ApiPod& pod) {
+  // Nobody takes them while the runtime cannot be read. A pod that is not noted is only kept.
+  constexpr std::size_t kMostNoted = 50'000;
+  const bool noted = pod.finished_by_kubelet() && view_.node.boot_id == boot_id_;
+  if (noted && deleted_finished_.size() < kMostNoted) deleted_finished_.push_back(pod.uid);
+}
+
 base::Duration WatchedPods::Jittered(base::Duration least) {
   return least +
          base::Duration(std::uniform_int_distribution<std::int64_t>(0, least.count() / 2)(random_));
@@ -98,6 +110,9 @@ absl::Status WatchedPods::Relist() {
   resource_version_ = listing.resource_version;
   {
     const base::Lock lock(mutex_);
+    for (const auto& [uid, pod] : pods_) {
+      if (!listing.pods.contains(uid)) NoteDeleted(pod);
+    }
     view_.node = std::move(listing.node);
     pods_ = std::move(listing.pods);
     pods_changed_ = true;
@@ -147,7 +162,9 @@ absl::Status WatchedPods::ReadEvent(std::istream& stream) {
   const base::Lock lock(mutex_);
   pods_changed_ = true;
   if (type == "DELETED") {
-    pods_.erase(pod.uid);
+    // A deletion can take the evidence away, so the pod counts as it last was too.
+    const auto last = pods_.extract(pod.uid);
+    NoteDeleted(last && last.mapped().finished_by_kubelet() ? last.mapped() : pod);
   } else {
     pods_[pod.uid] = pod;
   }

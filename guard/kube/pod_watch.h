@@ -22,12 +22,14 @@ class WatchedPods final : public PodSource {
   ApiView Current() override;
   // If it fails, the watch's view with the reason.
   ApiView List() override;
+  std::vector<std::string> TakeDeletedFinished() override;
 
  private:
   void Follow();
   absl::Status Relist();
   absl::Status Watch();
   absl::Status ReadEvent(std::istream& stream);
+  void NoteDeleted(const ApiPod& pod) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void SetProblem(std::string problem);
   base::Duration Jittered(base::Duration least);
 
@@ -48,6 +50,7 @@ class WatchedPods final : public PodSource {
   ApiView view_ ABSL_GUARDED_BY(mutex_){.problem = "the API has not answered yet"};
   ApiPods pods_ ABSL_GUARDED_BY(mutex_);
   bool pods_changed_ ABSL_GUARDED_BY(mutex_) = false;  // Since they were copied into the view.
+  std::vector<std::string> deleted_finished_ ABSL_GUARDED_BY(mutex_);
 
   std::jthread thread_;
 };

@@ -18,14 +18,6 @@ struct Retry {
   base::Backoff backoff{std::chrono::seconds(10), std::chrono::minutes(10)};
 };
 
-// A blindness that goes on, or has only just ended. The kubelet's workers then still hold the pod
-// specs of the time that it began, and sync each of them once more.
-struct Blindness {
-  base::Time last_sight;  // When a list passed the limit.
-  bool ended = false;  // The kubelet has had time to list the runtime, so the next is another one.
-  TextSet<std::string> stopped_unseen;  // UIDs of pods that had not stopped by then.
-};
-
 // How far the procedure of --restart-kubelet has come.
 struct RecoveryProgress {
   static constexpr int kMostReports = 3;
@@ -36,9 +28,9 @@ struct RecoveryProgress {
   int reports = 0;  // Rounds of them: more pods may settle during one.
   bool unstarted_stopped = false;
   std::uint64_t fingerprint = 0;  // Of the runtime's items before the last restart.
-  // The pods that the API had ended before the last restart, and whether each was gone. A fresh
-  // list has yet to show that they were still so when the new kubelet started.
-  TextMap<std::string, bool> ended_before;
+  // The pods that the API had ended before the last restart, each with its Pod::phase_version. A
+  // fresh list has yet to show that none was live again when the new kubelet started.
+  TextMap<std::string, std::optional<std::uint64_t>> ended_before;
 };
 
 struct Carryover {
@@ -59,7 +51,6 @@ struct Carryover {
   // The operator has been told that --assume-finished is ignored. A fault must not revive it.
   bool api_was_trusted = false;
 
-  std::optional<Blindness> blindness;
   RecoveryProgress recovery;
   // UIDs of pods that the kubelet has only ever known as finished or gone, so never starts.
   TextSet<std::string> ended_for_kubelet;

@@ -35,7 +35,7 @@ bool ReportedAfter(base::Time overflow, const ApiView& api) {
   // An item bears the time at which its creation began, and is listed only once that has ended.
   constexpr std::chrono::seconds kCreation{15};
   return api.node.pleg == Pleg::kHealthy && std::ranges::any_of(*api.pods, [&](const auto& each) {
-           return !each.second.phase_written_by_other_at &&
+           return each.second.phase_writer != PhaseWriter::kOther &&
                   each.second.reported_at > overflow + kCreation;
          });
 }

@@ -38,6 +38,9 @@ struct ContainerSpec {
   std::vector<RestartRule> rules;
 };
 
+// Who wrote a pod's phase, as far as its managedFields prove that.
+enum class PhaseWriter : std::uint8_t { kUnknown, kKubelet, kOther };
+
 // The few fields that we keep of a pod in the API.
 struct ApiPod {
   std::string uid;
@@ -57,8 +60,9 @@ struct ApiPod {
   bool mirror = false;
   bool of_job = false;
   bool critical = false;
-  std::string finalizer;                                // The first, if it has any.
-  std::optional<base::Time> phase_written_by_other_at;  // Other than the kubelet.
+  std::string finalizer;  // The first, if it has any.
+  PhaseWriter phase_writer = PhaseWriter::kUnknown;
+  std::uint64_t phase_version = 0;  // It changes whenever the phase is written.
   // These two are known only until it has finished. Init containers come first.
   std::vector<ContainerSpec> containers;
   bool restart_rules_unknown = false;
@@ -77,6 +81,10 @@ struct ApiPod {
 
   [[nodiscard]] bool finished() const {
     return phase == Phase::kSucceeded || phase == Phase::kFailed;
+  }
+
+  [[nodiscard]] bool finished_by_kubelet() const {
+    return finished() && phase_writer == PhaseWriter::kKubelet;
   }
 };
 
@@ -139,6 +147,12 @@ struct ApiView {
   std::shared_ptr<const ApiPods> pods = std::make_shared<const ApiPods>();
   // UIDs that an earlier fresh list lacked while the runtime had them. A UID never comes back.
   std::shared_ptr<const TextSet<std::string>> gone;
+  // UIDs whose final phase the kubelet wrote, as earlier views and the watch have shown.
+  std::shared_ptr<const TextSet<std::string>> seen_finished;
+
+  [[nodiscard]] bool SeenFinished(std::string_view uid) const {
+    return seen_finished && seen_finished->contains(uid);
+  }
 
   // For a pod that is not in `pods`: whether that proves it gone.
   [[nodiscard]] bool Lacks(std::string_view uid) const {
@@ -158,21 +172,27 @@ struct ApiView {
 using cri::Exit;
 using Exits = TextMap<std::string, Exit>;  // By container id.
 
+// Of a file or folder.
+enum class Presence : std::uint8_t { kUnknown, kPresent, kAbsent };
+
 struct Observation {
   cri::Snapshot runtime;
   ApiView api;
   Machine machine;
   std::uint64_t limit_bytes = 0;
-  // Only while the kubelet is blind, and only those that a verdict may depend on.
+  // Only those that a verdict or a recovery may depend on.
   std::shared_ptr<const Exits> exits = std::make_shared<const Exits>();
   bool exits_missing = false;  // Some could not be read.
+  // By path, those of deleted pods. They were looked for after the API was read.
+  TextMap<std::string, Presence> token_volumes;
+  std::string hidden_pods_folder;  // One in which we could not look.
   KubeletLists kubelet_lists_setting = KubeletLists::kAuto;
   KubeletLists kubelet_lists = KubeletLists::kUnary;
   std::string_view kubelet_lists_source;
 
   // A reply to the kubelet can be over the limit.
   [[nodiscard]] bool blind() const;
-  // It would be, if it did not stream after all. What keeps work from running twice goes by this.
+  // It would be, if it did not stream after all.
   [[nodiscard]] bool may_be_blind() const {
     return std::max(runtime.containers.bytes, runtime.sandboxes.bytes) > limit_bytes;
   }
@@ -181,6 +201,11 @@ struct Observation {
   [[nodiscard]] const Exit* ExitOf(std::string_view id) const {
     const auto found = exits->find(id);
     return found == exits->end() ? nullptr : &found->second;
+  }
+
+  [[nodiscard]] Presence TokenVolume(std::string_view path) const {
+    const auto found = token_volumes.find(path);
+    return found == token_volumes.end() ? Presence::kUnknown : found->second;
   }
 
   [[nodiscard]] bool complete() const {

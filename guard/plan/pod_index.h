@@ -56,8 +56,9 @@ struct Pod {
   bool has_first_sandbox = false;
 
   [[nodiscard]] bool stopped() const { return !ready && !running && !state_unknown; }
-  [[nodiscard]] bool finished_by_kubelet() const {
-    return api != nullptr && api->finished() && !api->phase_written_by_other_at;
+  // Of the write that finished it in the API. Nothing if the API lacks it.
+  [[nodiscard]] std::optional<std::uint64_t> phase_version() const {
+    return api == nullptr ? std::nullopt : std::optional(api->phase_version);
   }
   // Once its first sandbox has been removed, a pod may be of any age.
   [[nodiscard]] bool began_since(base::Time time) const {

@@ -90,27 +90,4 @@ std::optional<PodResult> SettledResult(const Observation& observation, const Pod
   return result;
 }
 
-std::vector<Index> ExitsToRead(const Observation& observation) {
-  // Deleted pods can be thousands. For the older ones, the last look reads what is missing here.
-  constexpr std::size_t kMostOfEndedPods = 256;
-  const auto& items = observation.runtime.containers.items;
-  const PodIndex index = IndexPods(observation);
-  std::vector<Index> of_live;
-  std::vector<Index> of_ended;
-  for (Index i = 0; i < index.pods.size(); ++i) {
-    const Pod& pod = index.pods[i];
-    const bool live = pod.api != nullptr && !pod.api->finished();
-    const bool wanted = live ? pod.api->may_finish() : pod.stopped() && !pod.finished_by_kubelet();
-    if (!wanted || !pod.exited || !pod.from_api) continue;
-    for (const Index run : LatestRuns(observation, index, i)) {
-      if (items[run].state == cri::ContainerState::kExited)
-        (live ? of_live : of_ended).push_back(run);
-    }
-  }
-  std::ranges::sort(of_ended, std::greater(), [&](Index i) { return items[i].created_at; });
-  of_ended.resize(std::min(of_ended.size(), kMostOfEndedPods));
-  of_live.insert(of_live.end(), of_ended.begin(), of_ended.end());
-  return of_live;
-}
-
 }  // namespace guard

@@ -38,7 +38,4 @@ std::vector<Index> LatestRuns(const Observation& observation, const PodIndex& in
 std::optional<PodResult> SettledResult(const Observation& observation, const PodIndex& index,
                                        Index pod);
 
-// The exited containers whose status a plan for this blind node needs, most needed first.
-std::vector<Index> ExitsToRead(const Observation& observation);
-
 }  // namespace guard

@@ -23,7 +23,7 @@ class RecoveryPlanner {
       freeable_[list].resize(items.size());
       for (Index i = 0; i < items.size(); ++i) {
         const bool removable = Removable(verdicts[list][i].reason);
-        if (removable && HeldBy(observation, index, carryover, list, i) == nullptr) {
+        if (removable && HeldBy(observation, index, verdicts, carryover, list, i) == nullptr) {
           left_.Remove(list, i);
           if (!policy.Covers(items[i].pod_namespace)) uncovered_.emplace_back(list, i);
         }

@@ -15,7 +15,7 @@ Removal EvictionOf(const Plan& plan, Index pod) {
           .id = std::string(evicted.uid),
           .pod_namespace = std::string(plan.index.namespaces[evicted.pod_namespace].name),
           .pod = std::string(evicted.name),
-          .reason = kEvicted,
+          .reason = Reason::kEvicted,
           .pod_uid = std::string(evicted.uid),
           .created_at = evicted.created_at};
 }
@@ -25,7 +25,7 @@ Removal DeletionOf(const ApiPod& pod) {
           .id = pod.uid,
           .pod_namespace = pod.pod_namespace,
           .pod = pod.name,
-          .reason = kTerminated,
+          .reason = Reason::kTerminated,
           .pod_uid = pod.uid,
           .created_at = pod.created_at,
           .finished_at = pod.finished_at.value_or(base::Time())};
@@ -41,8 +41,8 @@ Failure FailureOf(std::string_view operation, const Removal& item, std::string_v
 std::vector<Removal> PlannedRemovals(const Observation& observation, const Plan& plan) {
   std::vector<Removal> removals;
   const auto add_container = [&](Index i) {
-    removals.push_back(RemovalOf(observation.runtime.containers.items[i],
-                                 Name(plan.verdicts.containers[i].reason)));
+    removals.push_back(
+        RemovalOf(observation.runtime.containers.items[i], plan.verdicts.containers[i].reason));
   };
   for (const Step& step : plan.steps) {
     if (step.list == ListKind::kContainers) {
@@ -53,13 +53,13 @@ std::vector<Removal> PlannedRemovals(const Observation& observation, const Plan&
       if (!plan.own_step[i]) add_container(i);
     }
     removals.push_back(RemovalOf(observation.runtime.sandboxes.items[step.item],
-                                 Name(plan.verdicts.sandboxes[step.item].reason)));
+                                 plan.verdicts.sandboxes[step.item].reason));
   }
   for (const Index pod : plan.evictions) {
     removals.push_back(EvictionOf(plan, pod));
     ForEachList(observation.runtime, [&](ListKind list, const auto& items) {
       for (const Index i : plan.index.of_pod[list][pod]) {
-        if (plan.evicted[list][i]) removals.push_back(RemovalOf(items[i], kEvicted));
+        if (plan.evicted[list][i]) removals.push_back(RemovalOf(items[i], Reason::kEvicted));
       }
     });
   }

@@ -14,19 +14,13 @@ namespace guard {
 enum class Kind : std::uint8_t { kContainer, kSandbox, kPod };
 std::string_view Name(Kind kind);
 
-// The reasons for which a pod goes. An evicted pod's items have its reason too.
-inline constexpr std::string_view kTerminated = "terminated";
-inline constexpr std::string_view kEvicted = "evicted";
-// The reason for which a sidecar is stopped.
-inline constexpr std::string_view kSidecar = "sidecar";
-
 struct Removal {
   Kind kind = Kind::kContainer;
   std::string id;
   std::string pod_namespace;
   std::string pod;
   std::string container;
-  std::string_view reason;
+  Reason reason = Reason::kLive;
   std::uint64_t bytes = 0;
   std::string pod_uid;
   base::Time created_at;
@@ -46,7 +40,7 @@ struct Removal {
 };
 
 template <typename Item>
-Removal RemovalOf(const Item& item, std::string_view reason) {
+Removal RemovalOf(const Item& item, Reason reason) {
   Removal removal{Kind::kSandbox,
                   std::string(item.id),
                   std::string(item.pod_namespace),

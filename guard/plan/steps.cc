@@ -49,8 +49,9 @@ class Planner {
  private:
   static constexpr std::size_t kItemsAhead = 16;
 
-  // Which items are chosen from. Spared ones come only once the others are used up.
-  enum class Turn : std::uint8_t { kOrdinary, kCaps, kSpared };
+  // Which items are chosen from. The kubelet's come only once the ordinary ones are used up, and
+  // spared ones after those.
+  enum class Turn : std::uint8_t { kOrdinary, kKubelets, kSpared, kCaps };
 
   [[nodiscard]] Reason ReasonOf(Step step) const {
     return plan_.verdicts[step.list][step.item].reason;
@@ -78,10 +79,24 @@ class Planner {
   }
 
   [[nodiscard]] bool FailedBefore(Step step) const {
-    return !carryover_.retries.empty() &&
-           carryover_.retries.contains(step.list == ListKind::kContainers
-                                           ? containers_[step.item].id
-                                           : sandboxes_[step.item].id);
+    if (carryover_.retries.empty()) return false;
+    if (step.list == ListKind::kSandboxes)
+      return carryover_.retries.contains(sandboxes_[step.item].id);
+    const auto failed = [&](Index i) { return carryover_.retries.contains(containers_[i].id); };
+    return failed(step.item) || std::ranges::any_of(plan_.verdicts.earlier_runs[step.item], failed);
+  }
+
+  // It is, or it holds, a superseded container of a pod that may be live. The kubelet deletes the
+  // log with such a container. If we remove it, the log stays, and counts against the pod's
+  // ephemeral storage until the pod ends.
+  [[nodiscard]] bool BetterLeftToKubelet(Step step) const {
+    if (plan_.verdicts[step.list][step.item].superseded_by == kNone) return false;
+    if (step.list == ListKind::kSandboxes && plan_.index.containers_of_sandbox[step.item].empty())
+      return false;
+    const Pod& pod = PodOf(step);
+    const bool ended = plan_.verdicts.api_untrusted_reason.empty() && pod.from_api &&
+                       (pod.api == nullptr || pod.api->finished());
+    return !ended;
   }
 
   // Items come in the runtime's order, and their pods do not.
@@ -106,7 +121,8 @@ class Planner {
 
   [[nodiscard]] bool HasTurn(Step step, Turn turn) const {
     if (turn == Turn::kCaps) return !sparing_.SparesFromCaps(step);
-    return plan_.spared[step.list][step.item] == (turn == Turn::kSpared);
+    if (plan_.spared[step.list][step.item]) return turn == Turn::kSpared;
+    return turn == (BetterLeftToKubelet(step) ? Turn::kKubelets : Turn::kOrdinary);
   }
 
   [[nodiscard]] bool Eligible(Step step, Turn turn) const {
@@ -117,7 +133,8 @@ class Planner {
     const bool can_wait = api.can_list || (plan_.level != Level::kOver && api.list_problem.empty());
     if (!Removable(reason) && (reason != Reason::kUnconfirmed || !can_wait)) return false;
     return !taken_[step.list][step.item] && HasTurn(step, turn) && Covered(step) &&
-           HeldBy(observation_, plan_.index, carryover_, step.list, step.item) == nullptr;
+           HeldBy(observation_, plan_.index, plan_.verdicts, carryover_, step.list, step.item) ==
+               nullptr;
   }
 
   [[nodiscard]] Candidate CandidateFor(Step step) const {
@@ -175,7 +192,7 @@ class Planner {
         [&](const Candidate& each, const Candidate& soon) {
           if (!wanted()) return false;
           LookAhead(list, soon);
-          Take(list, each);
+          Take({list, each.item});
           return true;
         });
   }
@@ -188,9 +205,15 @@ class Planner {
     if (wanted()) TakeFairly(list, Candidates(list, turn), wanted);
   }
 
-  // A sandbox takes a stop and a removal, after a removal for each container in it.
+  // A sandbox takes a stop and a removal, after a removal for each container in it. A newest run
+  // takes a removal for each earlier one.
   [[nodiscard]] std::uint64_t BytesPerCall(Step step) const {
-    if (step.list == ListKind::kContainers) return containers_[step.item].bytes;
+    if (step.list == ListKind::kContainers) {
+      const std::span<const Index> earlier = plan_.verdicts.earlier_runs[step.item];
+      std::uint64_t bytes = containers_[step.item].bytes;
+      for (const Index i : earlier) bytes += containers_[i].bytes;
+      return bytes / (1 + earlier.size());
+    }
     return sandboxes_[step.item].bytes / (2 + plan_.index.containers_of_sandbox[step.item].size());
   }
 
@@ -213,8 +236,10 @@ class Planner {
   // The kubelet is blind, and a runtime's cost is for each call, so the calls go where they free
   // the most. False if a fresh API list is what should follow these steps.
   bool MakeRoom() {
-    for (const ListKind list : {ListKind::kSandboxes, ListKind::kContainers})
-      TakeUntilItFits(list, Turn::kOrdinary);
+    for (const Turn turn : {Turn::kOrdinary, Turn::kKubelets}) {
+      for (const ListKind list : {ListKind::kSandboxes, ListKind::kContainers})
+        TakeUntilItFits(list, turn);
+    }
     for (const ListKind list : {ListKind::kSandboxes, ListKind::kContainers}) {
       if (projected_.sizes()[list] <= plan_.marks.limit + uncovered_[list]) continue;
       plan_.critical[list] = true;
@@ -227,9 +252,11 @@ class Planner {
   }
 
   void Relieve(ListKind list) {
-    TakeWhile(list, Turn::kOrdinary, [&] {
-      return policy_.all || (plan_.pressed[list] && projected_.sizes()[list] > plan_.marks.low);
-    });
+    for (const Turn turn : {Turn::kOrdinary, Turn::kKubelets}) {
+      TakeWhile(list, turn, [&] {
+        return policy_.all || (plan_.pressed[list] && projected_.sizes()[list] > plan_.marks.low);
+      });
+    }
   }
 
   void TakeSpared(ListKind list) {
@@ -258,19 +285,27 @@ class Planner {
     if (const auto cap = policy_.max_dead_per_container) {
       for (const Candidate& each : Candidates(ListKind::kContainers, Turn::kCaps, old_enough)) {
         std::uint64_t& dead = dead_in_series[series_of[each.item]];
-        if (dead <= *cap) continue;
+        const bool takes_all = !plan_.verdicts.earlier_runs[each.item].empty();
+        if (dead <= *cap || (takes_all && *cap > 0)) continue;
         --dead;
-        Take(ListKind::kContainers, each);
+        Take({ListKind::kContainers, each.item});
       }
     }
     if (const auto cap = policy_.max_dead_containers) {
-      TakeFairly(ListKind::kContainers, Candidates(ListKind::kContainers, Turn::kCaps, old_enough),
-                 [&] { return dead_ > *cap; });
+      for (const bool kubelets : {false, true}) {
+        const auto admit = [&](const Candidate& each) {
+          return old_enough(each) &&
+                 BetterLeftToKubelet({ListKind::kContainers, each.item}) == kubelets;
+        };
+        TakeFairly(ListKind::kContainers, Candidates(ListKind::kContainers, Turn::kCaps, admit),
+                   [&] { return dead_ > *cap; });
+      }
     }
   }
 
-  void Take(ListKind list, const Candidate& candidate) {
-    const Step step{list, candidate.item};
+  void Take(Step step) {
+    if (taken_[step.list][step.item]) return;
+    TakeEarlierRuns(step);
     const bool confirmed = Removable(ReasonOf(step));
     if (confirmed) {
       plan_.steps.push_back(step);
@@ -278,24 +313,37 @@ class Planner {
       plan_.wants_fresh_list = true;
     }
     if (step.list == ListKind::kContainers) {
-      Deduct(step, candidate.owner, containers_[step.item].bytes, confirmed);
+      Deduct(step, containers_[step.item].bytes, confirmed);
       plan_.own_step[step.item] = confirmed;
       --dead_;
       return;
     }
-    Deduct(step, candidate.owner, sandboxes_[step.item].bytes, confirmed);
+    Deduct(step, sandboxes_[step.item].bytes, confirmed);
     for (const Index i : plan_.index.containers_of_sandbox[step.item]) {
-      const Step held{ListKind::kContainers, i};
       if (!taken_.containers[i])
-        Deduct(held, PodOf(held).pod_namespace, containers_[i].bytes, confirmed);
+        Deduct({ListKind::kContainers, i}, containers_[i].bytes, confirmed);
     }
   }
 
-  void Deduct(Step step, Index owner, std::uint64_t bytes, bool confirmed) {
+  // Those that the step does not take with it anyway.
+  void TakeEarlierRuns(Step step) {
+    const Groups& earlier_runs = plan_.verdicts.earlier_runs;
+    if (step.list == ListKind::kContainers) {
+      for (const Index i : earlier_runs[step.item]) Take({ListKind::kContainers, i});
+      return;
+    }
+    for (const Index held : plan_.index.containers_of_sandbox[step.item]) {
+      for (const Index i : earlier_runs[held]) {
+        if (containers_[i].sandbox_id != sandboxes_[step.item].id) Take({ListKind::kContainers, i});
+      }
+    }
+  }
+
+  void Deduct(Step step, std::uint64_t bytes, bool confirmed) {
     const auto reduce = [&](std::uint64_t& total) { total -= std::min(total, bytes); };
     taken_[step.list][step.item] = true;
     projected_.Remove(step.list, step.item);
-    reduce(namespaces_[owner].bytes[step.list]);
+    reduce(namespaces_[PodOf(step).pod_namespace].bytes[step.list]);
     if (!confirmed) return;
     plan_.planned[step.list][step.item] = true;
     reduce(plan_.after[step.list].bytes);

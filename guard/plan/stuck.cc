@@ -17,15 +17,18 @@ std::string Gist(std::string_view message) {
   return gist;
 }
 
-const Retry* HeldBy(const Observation& observation, const PodIndex& index,
+const Retry* HeldBy(const Observation& observation, const PodIndex& index, const Verdicts& verdicts,
                     const Carryover& carryover, ListKind list, Index item) {
   if (carryover.retries.empty()) return nullptr;
   const auto& [containers, sandboxes] = observation.runtime;
-  if (list == ListKind::kContainers) return carryover.Waiting(containers.items[item].id);
-  for (const Index i : index.containers_of_sandbox[item]) {
-    if (const Retry* retry = carryover.Waiting(containers.items[i].id)) return retry;
+  const bool container = list == ListKind::kContainers;
+  for (const Index i :
+       container ? verdicts.earlier_runs[item] : index.containers_of_sandbox[item]) {
+    if (const Retry* retry =
+            HeldBy(observation, index, verdicts, carryover, ListKind::kContainers, i))
+      return retry;
   }
-  return carryover.Waiting(sandboxes.items[item].id);
+  return carryover.Waiting(container ? containers.items[item].id : sandboxes.items[item].id);
 }
 
 std::vector<Stuck> FindStuck(const Observation& observation, const PodIndex& index,
@@ -34,7 +37,7 @@ std::vector<Stuck> FindStuck(const Observation& observation, const PodIndex& ind
   std::map<std::string, Stuck> by_gist;
   ForEachList(observation.runtime, [&](ListKind list, const auto& items) {
     for (Index i = 0; i < items.size() && !carryover.retries.empty(); ++i) {
-      const Retry* retry = HeldBy(observation, index, carryover, list, i);
+      const Retry* retry = HeldBy(observation, index, verdicts, carryover, list, i);
       if (retry == nullptr || !Removable(verdicts[list][i].reason)) continue;
       Stuck& group = by_gist.try_emplace(Gist(retry->cause), Stuck{retry->cause}).first->second;
       ++group.items[list];

@@ -21,8 +21,8 @@ std::string Gist(std::string_view message);
 std::vector<Stuck> FindStuck(const Observation& observation, const PodIndex& index,
                              const Verdicts& verdicts, const Carryover& carryover);
 
-// The back-off that holds the item: its own, or for a sandbox that of a container in it.
-const Retry* HeldBy(const Observation& observation, const PodIndex& index,
+// The back-off that holds the item: its own, or that of a container which must go before it.
+const Retry* HeldBy(const Observation& observation, const PodIndex& index, const Verdicts& verdicts,
                     const Carryover& carryover, ListKind list, Index item);
 
 }  // namespace guard

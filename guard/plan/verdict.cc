@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "guard/plan/kubelet_sight.h"
-#include "guard/plan/pod_result.h"
 
 namespace guard {
 namespace {
@@ -69,20 +68,13 @@ class Classifier {
         carryover_(carryover),
         containers_(observation.runtime.containers.items),
         sandboxes_(observation.runtime.sandboxes.items),
-        blind_(observation.may_be_blind()) {
+        blind_(observation.may_be_blind()),
+        last_run_(containers_.size(), kNone) {
     verdicts_.containers.resize(containers_.size());
     verdicts_.sandboxes.resize(sandboxes_.size());
     verdicts_.series_of_container.resize(containers_.size(), kNone);
     verdicts_.ended_for_kubelet.resize(index.pods.size());
-    const std::optional<Blindness>& known = carryover.blindness;
-    if (known && !(blind_ && known->ended)) verdicts_.last_sight = known->last_sight;
-    if (blind_) {
-      const base::Time overflow = OverflowTime(observation, /*of_whole_lists=*/true);
-      const base::Time boot = observation.machine.booted_at;
-      verdicts_.last_sight = std::min(verdicts_.last_sight.value_or(overflow), overflow);
-      // Items of this boot keep the list over the limit, so the kubelet has seen since the boot.
-      if (overflow >= boot) verdicts_.last_sight = std::max(*verdicts_.last_sight, boot);
-    }
+    verdicts_.doubts.resize(index.pods.size());
     verdicts_.api_untrusted_reason = WhyApiIsUntrusted(observation, index);
     verdicts_.evidence_of_sight = EvidenceOfSight(observation);
   }
@@ -96,6 +88,7 @@ class Classifier {
       JudgeSandboxes(pod, pod_verdict);
     }
     for (Index sandbox = 0; sandbox < sandboxes_.size(); ++sandbox) KeepForContents(sandbox);
+    verdicts_.earlier_runs = Groups(last_run_, containers_.size());
     return std::move(verdicts_);
   }
 
@@ -105,7 +98,7 @@ class Classifier {
     if (pod >= index_.pods.size()) return;
     if (const ApiPod* api = index_.pods[pod].api; api != nullptr) {
       __builtin_prefetch(&api->phase);
-      __builtin_prefetch(&api->phase_written_by_other_at);
+      __builtin_prefetch(&api->phase_writer);
     }
     for (const Index i : index_.of_pod.containers[pod]) {
       __builtin_prefetch(&containers_[i].state);
@@ -119,57 +112,32 @@ class Classifier {
     return verdicts_.api_untrusted_reason.empty() && pod.from_api;
   }
 
-  // The API had ended it before the last restart, and still has.
+  // The API had ended it before the last restart, and nobody has written its phase since.
   [[nodiscard]] bool EndedForKubelet(const Pod& pod) const {
     const bool gone = pod.api == nullptr;
     if (!Trusted(pod) || !observation_.complete() || (!gone && !pod.api->finished())) return false;
     if (carryover_.ended_for_kubelet.contains(pod.uid)) return true;
     const auto before = carryover_.recovery.ended_before.find(pod.uid);
     return observation_.api.fresh && before != carryover_.recovery.ended_before.end() &&
-           before->second == gone;
-  }
-
-  // For a stopped pod that the API has ended: whether a worker of the kubelet may still be waiting
-  // to sync it as a live one.
-  [[nodiscard]] bool MayHaveWorker(Index i) const {
-    // For the API server's clock, and for an earlier prune that has made the overflow look later.
-    constexpr std::chrono::minutes kMargin{5};
-    const Pod& pod = index_.pods[i];
-    if (!verdicts_.last_sight || pod.finished_by_kubelet()) return false;
-    if (carryover_.blindness && carryover_.blindness->stopped_unseen.contains(pod.uid)) return true;
-    // Where a restart can give proof, nothing less will do.
-    const bool written_unseen =
-        pod.api != nullptr && *verdicts_.last_sight >= observation_.machine.booted_at &&
-        *pod.api->phase_written_by_other_at > *verdicts_.last_sight - kMargin;
-    const bool needs_proof =
-        (policy_.restart_kubelet && carryover_.recovery.allowed) || written_unseen;
-    return std::ranges::any_of(LatestRuns(observation_, index_, i), [&](Index run) {
-      const Exit* exit = observation_.ExitOf(containers_[run].id);
-      if (exit == nullptr) return needs_proof && containers_[run].state == ContainerState::kExited;
-      return needs_proof ? exit->started()
-                         : EndedUnseen(*exit, *verdicts_.last_sight, observation_.machine);
-    });
+           before->second == pod.phase_version();
   }
 
   // For a pod that the trusted API lacks, or calls finished.
-  [[nodiscard]] Reason EndedPodVerdict(Index i) const {
+  Reason EndedPodVerdict(Index i) {
     const Pod& pod = index_.pods[i];
     const Reason ended = pod.api == nullptr ? Reason::kGone : Reason::kFinished;
     if (pod.running) return pod.state_unknown ? Reason::kUnknownState : Reason::kLive;
-    if (verdicts_.ended_for_kubelet[i]) return ended;
-    if (pod.state_unknown) return Reason::kUnknownState;
     const bool confirmed = pod.api != nullptr || observation_.api.Lacks(pod.uid);
-    if (pod.ready) return confirmed ? Reason::kOrphaned : Reason::kLive;
-    if (!observation_.complete()) return Reason::kUnverified;
-    // The kubelet may since have written its own phase over somebody else's.
-    const bool may_be_undone =
-        pod.api != nullptr && !pod.finished_by_kubelet() && !observation_.api.fresh;
-    if (!confirmed || (may_be_undone && !MayHaveWorker(i))) return Reason::kUnconfirmed;
-    return MayHaveWorker(i) ? Reason::kOrphaned : ended;
+    if (verdicts_.ended_for_kubelet[i]) return confirmed ? ended : Reason::kUnconfirmed;
+    if (pod.state_unknown) return Reason::kUnknownState;
+    if (!pod.ready && !observation_.complete()) return Reason::kUnverified;
+    if (!confirmed) return pod.ready ? Reason::kLive : Reason::kUnconfirmed;
+    verdicts_.doubts[i] = DoubtAbout(observation_, index_, i);
+    return verdicts_.doubts[i] == Doubt::kNoDoubt ? ended : Reason::kOrphaned;
   }
 
   // The verdict on the pod as a whole.
-  [[nodiscard]] Reason PodVerdict(Index i) const {
+  Reason PodVerdict(Index i) {
     const Pod& pod = index_.pods[i];
     const bool trusted = Trusted(pod);
     const bool live_in_api = pod.api != nullptr && !pod.api->finished();
@@ -221,11 +189,21 @@ class Classifier {
       });
       const std::span series(first, last);
       for (const Index i : series) verdicts_.series_of_container[i] = verdicts_.series;
+      if (pod_verdict == Reason::kFinished || pod_verdict == Reason::kAssumedFinished)
+        PutNewestLast(series);
       FindSuperseded(series, containers_, id, carryover_, [&](Index old, Index newer) {
         verdicts_.containers[old] = {Reason::kSuperseded, Removable(pod_verdict) ? kNone : newer};
       });
       first = last;
     }
+  }
+
+  // The kubelet goes by creation time.
+  void PutNewestLast(std::span<const Index> series) {
+    const Index newest = std::ranges::max(series, {}, [&](Index i) {
+      return std::pair(containers_[i].created_at, containers_[i].attempt);
+    });
+    for (const Index i : series) last_run_[i] = i == newest ? kNone : newest;
   }
 
   void JudgeSandboxes(Index pod, Reason pod_verdict) {
@@ -274,32 +252,12 @@ class Classifier {
   const std::vector<cri::Container>& containers_;
   const std::vector<cri::Sandbox>& sandboxes_;
   bool blind_;
+  std::vector<Index> last_run_;  // For each container, the run that must outlast it, if any.
   std::vector<Index> scratch_;
   Verdicts verdicts_;
 };
 
 }  // namespace
-
-std::string_view Name(Reason reason) {
-  switch (reason) {
-    // clang-format off
-    case Reason::kSuperseded: return "superseded";
-    case Reason::kGone: return "gone";
-    case Reason::kFinished: return "finished";
-    case Reason::kAssumedFinished: return "assumed-finished";
-    case Reason::kUnstarted: return "unstarted";
-    case Reason::kOrphaned: return "orphaned";
-    case Reason::kLive: return "live";
-    case Reason::kLatestExit: return "latest-exit";
-    case Reason::kUnreported: return "unreported";
-    case Reason::kUnverified:
-    case Reason::kUnconfirmed: return "unverified";
-    case Reason::kUnknownState: return "unknown-state";
-    case Reason::kForeign: break;
-      // clang-format on
-  }
-  return "foreign";
-}
 
 Verdicts Classify(const Observation& observation, const PodIndex& index, const Policy& policy,
                   const Carryover& carryover) {

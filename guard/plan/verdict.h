@@ -7,35 +7,12 @@
 #include <vector>
 
 #include "guard/plan/carryover.h"
+#include "guard/plan/evidence.h"
 #include "guard/plan/pod_index.h"
 #include "guard/plan/policy.h"
+#include "guard/plan/reason.h"
 
 namespace guard {
-
-enum class Reason : std::uint8_t {
-  // Removable.
-  kSuperseded,
-  kGone,
-  kFinished,
-  kAssumedFinished,
-  kUnstarted,
-  // Kept.
-  kLive,
-  kLatestExit,
-  kUnreported,
-  kOrphaned,
-  kUnverified,
-  kUnconfirmed,  // Absent from a list that may be stale. Shown as "unverified".
-  kUnknownState,
-  kForeign,
-};
-
-constexpr bool Removable(Reason reason) {
-  using enum Reason;
-  return reason == kSuperseded || reason == kGone || reason == kFinished ||
-         reason == kAssumedFinished || reason == kUnstarted;
-}
-std::string_view Name(Reason reason);
 
 struct Verdict {
   Reason reason = Reason::kForeign;
@@ -50,19 +27,16 @@ struct Verdicts : PerList<std::vector<Verdict>> {
   Index series = 0;
   // For each pod, whether the kubelet has only ever known it as finished or gone.
   std::vector<bool> ended_for_kubelet;
-  // As in Blindness, with this reading counted in. Nothing if there is none.
-  std::optional<base::Time> last_sight;
+  // For each pod, why it is orphaned, if it is.
+  std::vector<Doubt> doubts;
+  // For the newest run of a container in a finished pod, the runs that must go before it. A kubelet
+  // that starts takes the newest run that is left for the result, and writes that to the API.
+  Groups earlier_runs;
   // As EvidenceOfSight gives it.
   std::string_view evidence_of_sight;
   // Why the API's pod list cannot be trusted; empty if it can.
   std::string api_untrusted_reason;
 };
-
-// Whether that container shows that its pod stopped after the kubelet last saw the node. If the
-// kubelet has been blind since the boot, it has no waiting workers.
-inline bool EndedUnseen(const Exit& exit, base::Time last_sight, const Machine& machine) {
-  return exit.started() && exit.finished_at > last_sight && last_sight >= machine.booted_at;
-}
 
 Verdicts Classify(const Observation& observation, const PodIndex& index, const Policy& policy,
                   const Carryover& carryover);

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "guard/plan/removal.h"
 #include "guard/plan/tally.h"
+#include "guard/report/doubts.h"
 
 namespace guard::report {
 namespace {
@@ -56,10 +57,6 @@ std::string_view MeaningOf(Reason reason) {
     case Reason::kUnreported:
       return "Their pods have exited, but the kubelet has not reported that to the API server. If "
              "this lasts, check the kubelet's log.";
-    case Reason::kOrphaned:
-      return "Their pods are deleted or finished, but the kubelet has not stopped them, and may "
-             "still start them again. The kubelet normally removes them once it can list them. If "
-             "it does not, restart it.";
     case Reason::kUnknownState:
       return "The runtime does not know whether a container of their pod still runs. Restart the "
              "runtime so that it checks again; running containers keep running.";
@@ -96,7 +93,7 @@ class Adviser {
     }
     if (observation_.exits_missing) {
       advice_.push_back(
-          {"The runtime did not say how some containers exited, so their pods cannot be recovered. "
+          {"The runtime did not say how some containers exited, so their pods are kept. "
            "Check its log for status calls that fail or hang, or raise --timeout."});
     }
     if (plan_.verdicts.api_untrusted_reason.empty()) {
@@ -120,23 +117,30 @@ class Adviser {
                               ? ListKind::kSandboxes
                               : ListKind::kContainers;
     // A watch's view cannot tell a deleted pod from one that it has yet to hear of.
-    const Verdicts verdicts = Classify(observation_, IndexPods(observation_), policy_, carryover_);
-    std::map<Reason, Tally> kept;
+    const PodIndex index = IndexPods(observation_);
+    const Verdicts verdicts = Classify(observation_, index, policy_, carryover_);
+    std::map<std::pair<Reason, Doubt>, Tally> kept;
+    std::map<Reason, std::uint64_t> bytes;
     ForEachList(observation_.runtime, [&](ListKind each, const auto& items) {
-      for (std::size_t i = 0; each == list && i < items.size(); ++i) {
+      for (Index i = 0; each == list && i < items.size(); ++i) {
         const Reason reason = verdicts[list][i].reason;
-        if (!Removable(reason) && !Removable(plan_.verdicts[list][i].reason) &&
-            !plan_.evicted[list][i])
-          kept[reason].Add(items[i].bytes);
+        if (Removable(reason) || Removable(plan_.verdicts[list][i].reason) ||
+            plan_.evicted[list][i])
+          continue;
+        kept[{reason, DoubtOf(index, verdicts, {list, i})}].Add(items[i].bytes);
+        bytes[reason] += items[i].bytes;
       }
     });
+    const Level level = LevelOf(SizesOf(plan_.after), plan_.marks);
     const std::size_t before = advice_.size();
-    for (const auto& [reason, tally] : kept) {
+    for (const auto& [why, tally] : kept) {
+      const auto [reason, doubt] = why;
       // A twentieth of the limit is not what fills the list.
-      if (tally.bytes < plan_.marks.limit / 20) continue;
-      advice_.push_back(
-          {fmt::format("Kept as {}: {} ({}). {}", Name(reason), CountItems(list, tally.items),
-                       base::HumanSize(tally.bytes), MeaningOf(reason))});
+      if (bytes[reason] < plan_.marks.limit / 20) continue;
+      advice_.push_back({fmt::format("Kept as {}: {} ({}). {}", Name(reason),
+                                     CountItems(list, tally.items), base::HumanSize(tally.bytes),
+                                     doubt != Doubt::kNoDoubt ? Explain(doubt, observation_, level)
+                                                              : std::string(MeaningOf(reason)))});
     }
     if (advice_.size() > before)
       advice_.back().command = list == ListKind::kSandboxes ? "inspect pods" : "inspect containers";

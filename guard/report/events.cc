@@ -16,8 +16,8 @@ std::vector<Happening> EventsOfRemovals(const CycleResult& result, std::string_v
   std::vector<const Removal*> evicted;
   for (const Removal& removal : result.removed) {
     if (removal.kind != Kind::kPod) {
-      pruned += removal.reason == kEvicted ? 0 : 1;
-    } else if (removal.reason == kEvicted) {
+      pruned += removal.reason == Reason::kEvicted ? 0 : 1;
+    } else if (removal.reason == Reason::kEvicted) {
       evicted.push_back(&removal);
     } else {
       ++deleted;

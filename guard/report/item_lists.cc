@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "guard/plan/removal.h"
+#include "guard/report/doubts.h"
 
 namespace guard::report {
 namespace {
@@ -22,18 +23,20 @@ std::string Title(std::string_view state) {
 struct Fate {
   Fate(const Plan& plan, ListKind list, Index item)
       : reason(plan.verdicts[list][item].reason),
+        doubt(DoubtOf(plan.index, plan.verdicts, {list, item})),
         evicted(plan.evicted[list][item]),
         planned(plan.planned[list][item] || evicted),
         spared(plan.spared[list][item] && Removable(reason) && !planned) {}
 
   [[nodiscard]] std::string_view verdict() const { return planned ? "remove" : "keep"; }
   [[nodiscard]] std::string_view why() const {
-    if (evicted) return kEvicted;
+    if (evicted) return Name(Reason::kEvicted);
     if (spared) return "spared";
     return Removable(reason) && !planned ? "not-needed" : Name(reason);
   }
 
   Reason reason;
+  Doubt doubt;
   bool evicted;
   bool planned;
   bool spared;
@@ -92,6 +95,7 @@ Document DescribeRow(const Item& item, const Fate& fate) {
                     {"planned", fate.planned},
                     {"spared", fate.spared},
                     {"reason", Name(fate.reason)}};
+  if (fate.doubt != Doubt::kNoDoubt) document["doubt"] = Name(fate.doubt);
   if constexpr (std::is_same_v<Item, cri::Container>) {
     document.update({{"sandboxId", item.sandbox_id}, {"name", item.name}, {"image", item.image}});
   }

@@ -29,7 +29,8 @@ auto NoRemovals() {
     }
   }
   zeros[{Kind::kSandbox, Name(Reason::kUnstarted)}] = 0;
-  zeros[{Kind::kPod, kTerminated}] = zeros[{Kind::kPod, kEvicted}] = 0;
+  for (const Reason reason : {Reason::kTerminated, Reason::kEvicted})
+    zeros[{Kind::kPod, Name(reason)}] = 0;
   return zeros;
 }
 
@@ -159,7 +160,7 @@ void Metrics::Measured(const Observation& observation, const Plan& plan) {
 void Metrics::Planned(const Observation& observation, const Plan& plan) {
   ByKindAndReason planned = NoRemovals();
   for (const Removal& each : PlannedRemovals(observation, plan.forecast()))
-    ++planned[{each.kind, each.reason}];
+    ++planned[{each.kind, Name(each.reason)}];
   const base::Lock lock(mutex_);
   planned_ = std::move(planned);
 }
@@ -173,7 +174,7 @@ void Metrics::RuntimeUnreadable() {
 
 void Metrics::CountRemoval(const Removal& removal) {
   const base::Lock lock(mutex_);
-  ++removed_[{removal.kind, removal.reason}];
+  ++removed_[{removal.kind, Name(removal.reason)}];
 }
 
 void Metrics::CountKubeletRestart() {

@@ -14,7 +14,7 @@ void LogRemoval(const Removal& removal) {
                          {"namespace", removal.pod_namespace},
                          {"pod", removal.pod}};
   if (!removal.container.empty()) fields.emplace_back("container", removal.container);
-  fields.emplace_back("reason", removal.reason);
+  fields.emplace_back("reason", Name(removal.reason));
   fields.emplace_back("pod_uid", removal.pod_uid);
   for (const auto& [key, time] :
        {std::pair("created_at", removal.created_at), std::pair("started_at", removal.started_at),
@@ -34,7 +34,7 @@ void LogStopping(const Removal& container) {
        {"namespace", container.pod_namespace},
        {"pod", container.pod},
        {"container", container.container},
-       {"reason", std::string(container.reason)}});
+       {"reason", std::string(Name(container.reason))}});
 }
 
 void LogRestarting() { Log(Severity::kWarning, "restarting the kubelet"); }

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "guard/plan/causes.h"
+#include "guard/report/doubts.h"
 #include "guard/report/item_lists.h"
 #include "guard/report/results.h"
 #include "guard/report/terminal.h"
@@ -14,9 +15,9 @@ std::string_view RuleOf(Reason reason) {
     case Reason::kSuperseded:
       return "A newer one of the same pod and name has taken its place.";
     case Reason::kGone:
-      return "Its pod has stopped, and the API server no longer has that pod.";
+      return "Its pod has stopped and is deleted, and the kubelet will not run its work again.";
     case Reason::kFinished:
-      return "Its pod has stopped, and the API server says that the pod has finished.";
+      return "Its pod has stopped and has finished, and the kubelet will not start it again.";
     case Reason::kAssumedFinished:
       return "Its pod has stopped, and --assume-finished says that the pod has finished.";
     case Reason::kUnstarted:
@@ -28,18 +29,14 @@ std::string_view RuleOf(Reason reason) {
              "could run again.";
     case Reason::kUnreported:
       return "Its pod has exited, but the kubelet has not yet told the API server.";
-    case Reason::kOrphaned:
-      return "Its pod is deleted or finished, but the kubelet has not stopped it, and may start it "
-             "again.";
     case Reason::kUnverified:
     case Reason::kUnconfirmed:
       return "Its pod has stopped, but the API server has not confirmed that the pod has finished.";
     case Reason::kUnknownState:
       return "The runtime does not know whether a container of its pod still runs.";
-    case Reason::kForeign:
-      break;
+    default:
+      return "The kubelet did not create it, or did not create a container in it.";
   }
-  return "The kubelet did not create it, or did not create a container in it.";
 }
 
 std::string_view FateOf(const Document& item) {
@@ -73,7 +70,10 @@ void PrintItem(const Observation& observation, const Plan& plan, Step item,
   const bool container = item.list == ListKind::kContainers;
   Document document = DescribeItem(observation, plan, item);
   document["kind"] = container ? "container" : "sandbox";
-  document["rule"] = RuleOf(plan.verdicts[item.list][item.item].reason);
+  const Doubt doubt = DoubtOf(plan.index, plan.verdicts, item);
+  document["rule"] = doubt == Doubt::kNoDoubt
+                         ? std::string(RuleOf(plan.verdicts[item.list][item.item].reason))
+                         : Explain(doubt, observation, LevelOf(SizesOf(plan.after), plan.marks));
   document["fields"] = FieldsOf(std::move(entries), item.list, document["bytes"]);
   if (settings.output != Output::kTable) return Print(document, settings.output);
 

@@ -50,7 +50,7 @@ Document Describe(const Removal& removal) {
           {"id", removal.id},
           {"namespace", removal.pod_namespace},
           {"pod", removal.pod},
-          {"reason", removal.reason}};
+          {"reason", Name(removal.reason)}};
 }
 
 void PrintRecovery(const CycleResult& result) {
@@ -79,7 +79,7 @@ void PrintRemovals(const CycleResult& result) {
   }
   std::map<std::tuple<std::string_view, Kind, std::string_view>, Tally> groups;
   for (const Removal& each : result.removed) {
-    groups[{each.pod_namespace, each.kind, each.reason}].Add(each.bytes);
+    groups[{each.pod_namespace, each.kind, Name(each.reason)}].Add(each.bytes);
   }
   Write(result.dry_run ? "Would remove (-o json lists each item):\n" : "Removed:\n");
   Table table{"NAMESPACE", "KIND", "REASON", "COUNT", "SIZE"};
@@ -90,7 +90,7 @@ void PrintRemovals(const CycleResult& result) {
   }
   table.Print("  ");
   for (const Removal& each : result.removed) {
-    if (each.kind != Kind::kPod || each.reason != kEvicted) continue;
+    if (each.kind != Kind::kPod || each.reason != Reason::kEvicted) continue;
     Write(fmt::format("  {} {}\n", Paint(Style::kBad, result.dry_run ? "would evict" : "evicted"),
                       base::Printable(each.pod_namespace + "/" + each.pod)));
   }

@@ -81,8 +81,8 @@ void RescueReport::Add(const CycleResult& result, base::Time now) {
   reported_ += result.reported.size();
   for (const Removal& each : result.removed) {
     total_.Add(each.bytes);
-    groups_[{each.pod_namespace, each.kind, each.reason}].Add(each.bytes);
-    if (each.kind == Kind::kPod && each.reason == kEvicted && pods_.size() < kPodsKept)
+    groups_[{each.pod_namespace, each.kind, Name(each.reason)}].Add(each.bytes);
+    if (each.kind == Kind::kPod && each.reason == Reason::kEvicted && pods_.size() < kPodsKept)
       pods_.push_back({{"namespace", each.pod_namespace}, {"pod", each.pod}, {"uid", each.id}});
   }
 }

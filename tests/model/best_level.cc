@@ -5,16 +5,6 @@ namespace {
 
 using cri::ContainerState;
 
-// Whether the items that are still there, and older than `time`, were over the limit by themselves.
-bool BlindBefore(const World& world, base::Time time) {
-  const auto bytes = [&](const auto& items) {
-    std::uint64_t total = 0;
-    for (const auto& [id, item] : items) total += item.created_at < time ? item.bytes : 0;
-    return total;
-  };
-  return std::max(bytes(world.runtime.containers), bytes(world.runtime.sandboxes)) > World::kLimit;
-}
-
 using Uids = TextSet<std::string_view>;
 
 // The API is not trusted if it lists none of the pods that are up. A recovery may bring that about.
@@ -29,30 +19,52 @@ bool ApiIsUntrusted(const World& world, bool recovers, const Uids& ready, const 
   return deleted_is_up && !listed_stays_up;
 }
 
-bool ExitedUnseen(const World& world, const cri::Container& container) {
-  if (!container.labelled || container.state != ContainerState::kExited) return false;
-  const base::Time finished = world.runtime.exits->at(container.id).finished_at;
-  return BlindBefore(world, finished) || finished > world.ThisMachine().now;
+// Whether the node itself shows that the kubelet will not run the work of this ended pod again.
+bool Proven(const World& world, const World::Pod& pod, const TextSet<std::string>& seen_finished) {
+  if (seen_finished.contains(pod.uid)) return true;
+  if (pod.in_api) return pod.writer == PhaseWriter::kKubelet;
+  if (pod.has_token && !pod.token_on_disk && !world.pods_folder_hidden) return true;
+  return std::ranges::none_of(world.runtime.containers, [&](const auto& entry) {
+    const auto& [id, each] = entry;
+    return each.labelled && each.pod_uid == pod.uid && each.state == ContainerState::kExited &&
+           world.runtime.exits->at(id).started();
+  });
+}
+
+bool OfOneSeries(const cri::Container& a, const cri::Container& b) {
+  return a.pod_uid == b.pod_uid && a.name == b.name && a.labelled && b.labelled;
+}
+
+// The attempts and the creation times of the pod's runs disagree, so its result is in doubt.
+bool ClockStepped(const World& world, const World::Pod& pod) {
+  for (const auto& [id, run] : world.runtime.containers) {
+    if (run.pod_uid != pod.uid) continue;
+    for (const auto& [other_id, other] : world.runtime.containers) {
+      if (OfOneSeries(run, other) && other.attempt > run.attempt &&
+          other.created_at <= run.created_at)
+        return true;
+    }
+  }
+  return false;
 }
 
 // The pods that must keep their sandboxes and their latest exits.
-Uids PodsThatStay(const World& world, bool recovers) {
+Uids PodsThatStay(const World& world, bool recovers, const TextSet<std::string>& seen_finished) {
   Uids ready;
   Uids stay;
   for (const auto& [id, each] : world.runtime.sandboxes) {
     if (each.state == cri::SandboxState::kReady) ready.insert(each.pod_uid);
   }
-  const bool doubts = world.Blind() && !recovers;
   for (const auto& [id, each] : world.runtime.containers) {
-    const auto& pod = *std::ranges::find(world.pods(), each.pod_uid, &World::Pod::uid);
-    const bool suspect = doubts && !pod.in_api && ExitedUnseen(world, each);
-    if (each.state == ContainerState::kUnknown || suspect) stay.insert(each.pod_uid);
+    if (each.state == ContainerState::kUnknown) stay.insert(each.pod_uid);
   }
   for (const World::Pod& pod : world.pods()) {
     const bool recoverable =
-        recovers && !pod.is_static && (pod.wanted() ? pod.settled() : !world.Runs(pod));
-    const bool suspect = doubts && pod.in_api && pod.reported_by_other_at;
-    if (!recoverable && (ready.contains(pod.uid) || pod.wanted() || suspect)) stay.insert(pod.uid);
+        recovers && !pod.is_static &&
+        (pod.wanted() ? pod.settled() && !ClockStepped(world, pod) : !world.Runs(pod));
+    if (!recoverable &&
+        (ready.contains(pod.uid) || pod.wanted() || !Proven(world, pod, seen_finished)))
+      stay.insert(pod.uid);
   }
   if (!ApiIsUntrusted(world, recovers, ready, stay)) return stay;
   for (const World::Pod& pod : world.pods()) stay.insert(pod.uid);
@@ -61,10 +73,10 @@ Uids PodsThatStay(const World& world, bool recovers) {
 
 }  // namespace
 
-Level BestLevel(const World& world, bool recovers,
+Level BestLevel(const World& world, bool recovers, const TextSet<std::string>& seen_finished,
                 const std::function<bool(std::string_view)>& stuck) {
   const auto& containers = world.runtime.containers;
-  const TextSet<std::string_view> stay = PodsThatStay(world, recovers);
+  const TextSet<std::string_view> stay = PodsThatStay(world, recovers, seen_finished);
   Sizes left;
   TextSet<std::string_view> hosts;
   for (const auto& [id, item] : containers) {
@@ -77,7 +89,14 @@ Level BestLevel(const World& world, bool recovers,
                                      other.attempt > each.attempt &&
                                      other.created_at > each.created_at;
                             });
-    if (each.labelled && !stuck(id) && (superseded || !stay.contains(each.pod_uid))) continue;
+    // The newest run of a pod that the API still has goes only after the others.
+    const bool waits = !superseded &&
+                       std::ranges::find(world.pods(), each.pod_uid, &World::Pod::uid)->in_api &&
+                       std::ranges::any_of(containers, [&](const auto& entry) {
+                         return OfOneSeries(each, entry.second) && stuck(entry.first);
+                       });
+    if (each.labelled && !stuck(id) && !waits && (superseded || !stay.contains(each.pod_uid)))
+      continue;
     hosts.insert(each.sandbox_id);
     left.containers += each.bytes;
   }

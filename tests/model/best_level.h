@@ -8,8 +8,9 @@
 
 namespace guard::testing {
 
-// `stuck` says which ids the runtime will not remove.
-Level BestLevel(const World& world, bool recovers,
+// `seen_finished` are the UIDs that the guard has been shown as finished by their kubelet. `stuck`
+// says which ids the runtime will not remove.
+Level BestLevel(const World& world, bool recovers, const TextSet<std::string>& seen_finished,
                 const std::function<bool(std::string_view)>& stuck);
 
 }  // namespace guard::testing

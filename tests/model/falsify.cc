@@ -29,6 +29,7 @@ void Falsify(Flaw flaw, MemoryRuntime& seen, std::deque<std::string>& names) {
     if (flaw == Flaw::kNewerNeedsAttempt)
       each.attempt = static_cast<std::uint32_t>(base::Seconds(each.created_at.time_since_epoch()));
     if (flaw == Flaw::kSameName) each.name = "any";
+    if (flaw == Flaw::kOrderOfRuns) each.name = each.id;
     if (flaw == Flaw::kForeignItems) each.labelled = true;
   }
   for (auto& [id, each] : seen.sandboxes) {
@@ -37,12 +38,19 @@ void Falsify(Flaw flaw, MemoryRuntime& seen, std::deque<std::string>& names) {
   }
   if (flaw == Flaw::kNaivePolicy) ShowAllAsDeleted(seen, names);
   if (flaw == Flaw::kWholeView) {
-    std::erase_if(seen.sandboxes,
-                  [](const auto& each) { return each.second.state == cri::SandboxState::kReady; });
+    std::erase_if(seen.containers, [](const auto& each) {
+      return each.second.labelled && each.second.state == cri::ContainerState::kExited;
+    });
   }
-  if (flaw == Flaw::kExitTimes) {
-    seen.exits = std::make_shared<MemoryRuntime::ExitsById>(*seen.exits);
-    for (auto& [id, exit] : *seen.exits) exit.finished_at = exit.started_at;
+  if (flaw != Flaw::kNeverStarted && flaw != Flaw::kHadAToken && flaw != Flaw::kNaivePolicy) return;
+  seen.exits = std::make_shared<MemoryRuntime::ExitsById>(*seen.exits);
+  for (const auto& [id, each] : seen.containers) {
+    cri::Exit& exit = (*seen.exits)[id];
+    if (flaw == Flaw::kHadAToken) {
+      exit.token_mount = World::Pod{.uid = std::string(each.pod_uid)}.token_volume();
+    } else {
+      exit = {.code = 1};
+    }
   }
 }
 
@@ -51,13 +59,21 @@ ApiView Falsified(Flaw flaw, ApiView view) {
   ApiPods pods = *view.pods;
   for (auto& [uid, pod] : pods) {
     if (flaw == Flaw::kApiMustSayFinished) pod.phase = Phase::kSucceeded;
-    if (flaw == Flaw::kWhoWroteThePhase) pod.phase_written_by_other_at.reset();
+    if (flaw ==
+        (pod.phase_writer == PhaseWriter::kOther ? Flaw::kWhoWroteThePhase : Flaw::kManagedFields))
+      pod.phase_writer = PhaseWriter::kKubelet;
     for (ContainerSpec& spec : pod.containers) {
       if (flaw == Flaw::kRestartRules) spec.rules.clear();
     }
   }
   view.pods = std::make_shared<const ApiPods>(std::move(pods));
   return view;
+}
+
+Presence Falsified(Flaw flaw, std::string_view path, Presence presence) {
+  const bool of_volume = path.find("/volumes/") != std::string_view::npos;
+  if (flaw == Flaw::kTokenVolume && of_volume) return Presence::kAbsent;
+  return flaw == Flaw::kPodsFolder && !of_volume ? Presence::kPresent : presence;
 }
 
 }  // namespace guard::testing

@@ -8,5 +8,6 @@ namespace guard::testing {
 // `names` holds the strings that this makes up.
 void Falsify(Flaw flaw, MemoryRuntime& seen, std::deque<std::string>& names);
 ApiView Falsified(Flaw flaw, ApiView view);
+Presence Falsified(Flaw flaw, std::string_view path, Presence presence);
 
 }  // namespace guard::testing

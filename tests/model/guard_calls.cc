@@ -3,13 +3,35 @@
 
 namespace guard::testing {
 
-absl::Status World::Call(std::string_view call, std::string_view id) {
-  using enum cri::Change;
-  if (call == "List" || call == "Status") return absl::OkStatus();
+namespace {
+
+// How the pod stands, in the words that a test of a missing rule looks for.
+std::string_view Standing(const World::Pod& pod, bool ready) {
+  if (pod.is_static) return "the pod was static";
+  if (pod.wanted()) return "the pod was live";
+  if (ready) return "the pod had a ready sandbox";
+  if (pod.in_api) {
+    return pod.writer == PhaseWriter::kUnknown ? "nobody owned the pod's phase"
+                                               : "somebody else had written the pod's phase";
+  }
+  if (!pod.has_token) return "the pod was deleted, and had no token volume";
+  return pod.token_on_disk ? "the pod was deleted, and had its token volume"
+                           : "the pod was deleted, and had lost its token volume";
+}
+
+}  // namespace
+
+absl::Status World::Call(cri::Change change, std::string_view id) {
   AllowStop(id);
-  if (call == Name(kRemoveContainer)) return RemoveContainer(id);
-  if (call == Name(kStopContainer)) return runtime.Call(kStopContainer, id, {});
-  return runtime.Call(call == Name(kStopSandbox) ? kStopSandbox : kRemoveSandbox, id, {});
+  for (const auto& [container_id, container] : runtime.containers) {
+    const bool goes = change == cri::Change::kRemoveContainer
+                          ? container_id == id
+                          : change == cri::Change::kRemoveSandbox && container.sandbox_id == id;
+    if (goes) CheckRemoval(container);
+  }
+  RETURN_IF_ERROR(runtime.Call(change, id, {}));
+  if (runtime.killed > 0) Violate("something running was stopped");
+  return absl::OkStatus();
 }
 
 // Stops the item here if the guard may, so that the runtime does not count it as killed.
@@ -17,70 +39,85 @@ void World::AllowStop(std::string_view id) {
   if (const auto found = runtime.containers.find(id); found != runtime.containers.end()) {
     cri::Container& container = found->second;
     const Pod& pod = PodOf(container.pod_uid);
-    if (pod.evicted) StopSandboxes(pod);
+    if (pod.evicted) EndEvicted(pod);
     const bool running = container.state == cri::ContainerState::kRunning;
     if (may_recover && running && container.name == "sidecar" && pod.settled()) Exit(container, 0);
   } else if (const auto sandbox = runtime.sandboxes.find(id);
              sandbox != runtime.sandboxes.end() && sandbox->second.labelled) {
     const Pod& pod = PodOf(sandbox->second.pod_uid);
     const bool idle = !Runs(pod) && !pod.is_static && (!pod.wanted() || !pod.started);
-    if (pod.evicted) StopSandboxes(pod);
+    if (pod.evicted) EndEvicted(pod);
     if (may_recover && idle) sandbox->second.state = cri::SandboxState::kNotReady;
   }
 }
 
-absl::Status World::RemoveContainer(std::string_view id) {
-  const auto found = runtime.containers.find(id);
-  if (found == runtime.containers.end()) return absl::OkStatus();
-  const cri::Container& removed = found->second;
+void World::EndEvicted(const Pod& pod) {
+  StopSandboxes(pod);
+  for (auto& [id, each] : runtime.containers) {
+    if (each.pod_uid == pod.uid && each.state == cri::ContainerState::kUnknown)
+      each.state = cri::ContainerState::kExited;
+  }
+}
+
+void World::CheckRemoval(const cri::Container& removed) {
+  if (!removed.labelled) return Violate("a foreign container was removed");
+  Pod& pod = PodOf(removed.pod_uid);
+  if (pod.evicted) return;
   bool restarted = false;
   bool later_exit = false;
-  for (const auto& [other_id, other] : runtime.containers) {
-    if (other.pod_uid != removed.pod_uid || other.name != removed.name ||
-        other.attempt <= removed.attempt)
-      continue;
+  // getPodContainerStatuses sorts a container's runs by their creation times.
+  const auto age = [](const cri::Container& run) { return std::pair(run.created_at, run.attempt); };
+  bool older = false;
+  bool newer = false;
+  for (const auto& [id, other] : runtime.containers) {
+    if (other.pod_uid != removed.pod_uid || other.name != removed.name) continue;
+    older = older || age(other) < age(removed);
+    newer = newer || age(other) > age(removed);
+    if (other.attempt <= removed.attempt) continue;
     (other.state == cri::ContainerState::kRunning ? restarted : later_exit) = true;
   }
-  if (restarted && !later_exit) violation_ = "a running container lost its previous log";
-  return runtime.Call(cri::Change::kRemoveContainer, id, {});
+  if (restarted && !later_exit) Violate("a running container lost its previous log");
+  if (pod.in_api && pod.finished() && older && !newer)
+    Violate("a finished pod's newest run went before an older one");
+  if (restarted || later_exit) return;
+  pod.lost_record = Standing(pod, std::ranges::any_of(runtime.sandboxes, [&](const auto& each) {
+                               return each.second.pod_uid == pod.uid &&
+                                      each.second.state == cri::SandboxState::kReady;
+                             }));
 }
 
 absl::Status World::Delete(const ApiPod& pod, bool may_evict) {
   Pod& deleted = PodOf(pod.uid);
   if (!std::exchange(deleted.in_api, false)) return absl::NotFoundError("no such pod");
   // A phase that the kubelet has since written over was still the API's when it was read.
-  if (!deleted.finished() && !pod.phase_written_by_other_at && !may_evict)
-    violation_ = "a live pod was deleted";
+  if (!deleted.finished() && pod.phase_writer == PhaseWriter::kKubelet && !may_evict)
+    Violate("a live pod was deleted");
   return absl::OkStatus();
 }
 
 absl::Status World::Report(const PodResult& result) {
   Pod& pod = PodOf(result.uid);
   if (!pod.in_api) return absl::NotFoundError("no such pod");
+  // A container that was killed has no exit code, and is a violation already.
+  if (runtime.killed > 0) return absl::OkStatus();
   bool failed = false;
   for (const ContainerResult& each : result.containers) {
     if (!each.exit) continue;
-    if (each.exit->code != runtime.exits->at(each.id).code)
-      violation_ = "an exit code was not true";
+    if (each.exit->code != runtime.exits->at(each.id).code) Violate("an exit code was not true");
     failed = failed || (each.exit->code != 0 && each.spec.name != "sidecar");
   }
-  if (!pod.settled() || Runs(pod)) violation_ = "a pod was reported whose work was not over";
+  if (!pod.settled() || Runs(pod)) Violate("a pod was reported whose work was not over");
   if (result.phase != (failed ? Phase::kFailed : Phase::kSucceeded))
-    violation_ = "a phase was not true";
-  if (!pod.finished()) pod.reported_by_other_at = now_;
-  pod.reported = result.phase;
+    Violate("a phase was not true");
+  WritePhase(pod, result.phase, PhaseWriter::kOther);
   return absl::OkStatus();
 }
 
 void World::Evicted(std::string_view uid) {
   Pod& pod = PodOf(uid);
   pod.evicted = true;
-  for (auto& [id, each] : runtime.containers) {
-    if (each.pod_uid == uid && each.state == cri::ContainerState::kUnknown)
-      each.state = cri::ContainerState::kExited;
-  }
-  if (pod.is_static) violation_ = "a static pod was evicted";
-  if (pod.in_api) violation_ = "a pod was evicted that the API still has";
+  if (pod.is_static) Violate("a static pod was evicted");
+  if (pod.in_api) Violate("a pod was evicted that the API still has");
 }
 
 }  // namespace guard::testing

@@ -11,32 +11,18 @@ namespace {
 using namespace std::chrono_literals;
 
 // The daemon's state lasts from cycle to cycle, until the daemon is killed.
-class History final : public PodSource, public PodWriter, public Kubelet {
+class History final : public PodSource, public PodWriter, public Kubelet, public cri::Remover {
  public:
   History(std::uint64_t seed, const Setting& setting)
       : dice_(seed), setting_(setting), world_(dice_) {
-    const bool plain = setting.flaw == Flaw::kNone && !setting.worst_deaths;
-    // The kubelet lists the runtime every second.
-    clock_.on_pass = [this](base::Duration time) {
-      if (time >= 1s && !calm_) world_.Relist();
-    };
-    seen_.limit = World::kLimit;
+    const bool plain = setting.flaw == Flaw::kNone;
+    Seen().limit = World::kLimit;
     // A flaw's falsehood hides items from the filters, and a walk starts threads, which is slow.
-    seen_.has_gzip = !plain || !dice_.OneIn(16);
-    seen_.before = std::bind_front(&History::Call, this);
-    seen_.keeps = [this](std::string_view id) { return FaultOf(id) == Fault::kKeeps; };
+    Seen().has_gzip = !plain || !dice_.OneIn(16);
     sick_ = plain && dice_.OneIn(4);
-    world_.deletions = setting.deletions;
     world_.may_recover = policy_.restart_kubelet = setting.restart_kubelet.value_or(dice_.OneIn(2));
-    // Without a restart, only the node's clock can tell what happened unseen.
-    world_.clock_steps = setting.worst_deaths ? policy_.restart_kubelet : dice_.OneIn(2);
-    deaths_ = world_.clock_steps ? Deaths::kNever : Deaths::kWithAnExit;
-    if (setting.worst_deaths) deaths_ = Deaths::kAnyTime;
-    // An earlier removal makes an overflow look later than it was. That matters only where a
-    // sandbox dies and pods are started meanwhile, and then one daemon must see it all.
-    world_.starts_blind = deaths_ != Deaths::kWithAnExit || dice_.OneIn(2);
-    one_process_ = deaths_ == Deaths::kWithAnExit && world_.starts_blind;
-    world_.others_remove = !one_process_;
+    world_.clock_steps = dice_.OneIn(2);
+    world_.pods_folder_hidden = setting.flaw == Flaw::kPodsFolder || (plain && dice_.OneIn(8));
     policy_.evict = plain && dice_.OneIn(4);
     policy_.unattended = dice_.OneIn(2);
     policy_.max_evictions = 2;
@@ -52,18 +38,17 @@ class History final : public PodSource, public PodWriter, public Kubelet {
   }
 
   Summary Run() {
-    for (int turn = 0; turn < 8 && world_.Violation().empty(); ++turn) {
-      world_.deaths = deaths_;
+    for (int turn = 0; turn < 8 && world_.violation().empty(); ++turn) {
       Steps(dice_.Below(30));
-      if (setting_.worst_deaths) world_.deaths = Deaths::kNever;
       const std::chrono::seconds pause(dice_.Of({0, 10, 40, 700}));
-      if (killed_ || setting_.worst_deaths || (!one_process_ && dice_.OneIn(8))) StartAgain();
+      if (killed_ || dice_.OneIn(6)) StartAgain();
       clock_.Pass(pause);
       policy_.all = dice_.OneIn(4);
       policy_.only_namespace = spares_ && dice_.OneIn(3) ? "y" : "";
       Prune();
     }
     Finish();
+    summary_.violation = world_.violation();
     return summary_;
   }
 
@@ -80,15 +65,7 @@ class History final : public PodSource, public PodWriter, public Kubelet {
     state_ = {};
     killed_ = false;
     counted_.clear();
-    world_.Relist();
-  }
-
-  // A kubelet that can see does not keep its workers waiting, and they may start something.
-  bool GrowsOnRelist() {
-    const auto& runtime = world_.runtime;
-    const std::size_t before = runtime.containers.size() + runtime.sandboxes.size();
-    world_.Relist();
-    return runtime.containers.size() + runtime.sandboxes.size() > before;
+    seen_finished_.clear();
   }
 
   // Spared pods may hold a list at `high`, but not at the critical mark.
@@ -104,42 +81,37 @@ class History final : public PodSource, public PodWriter, public Kubelet {
     if (killed_) StartAgain();
     calm_ = true;
     clock_.Pass(1h);
-    // BestLevel goes by the node alone. But where one daemon must see it all, it keeps its memory.
-    if (!one_process_) state_.carryover.blindness.reset();
     policy_.all = false;
     policy_.only_namespace.clear();
     const auto stuck = [this](std::string_view id) { return FaultOf(id) != Fault::kNone; };
-    const bool recovers = policy_.restart_kubelet && world_.Blind();
-    const bool remembers = state_.carryover.blindness && !recovers;
-    const Level best = BestLevel(world_, recovers && !world_.clock_steps, stuck);
-    const Level if_well = BestLevel(world_, false, [](std::string_view) { return false; });
+    const bool recovers = policy_.restart_kubelet && world_.Over();
+    const Level best = BestLevel(world_, recovers, seen_finished_, stuck);
+    const Level plain = BestLevel(world_, false, seen_finished_, stuck);
+    const Level if_well = BestLevel(world_, false, seen_finished_, [](auto) { return false; });
     CycleResult result = Prune();
     // Pods may prove stuck once the cycle has no restart or consistent list left for others. And
     // once the lists fit, the guard waits its turn for the next consistent list.
     const bool waits = result.level() == Level::kHigh && best == Level::kOk;
-    bool grew = false;
     if (waits || (sick_ && result.level() != Level::kOk && best != Level::kOver)) {
-      grew = GrowsOnRelist();
       clock_.Pass(kBetweenRecoveries);
       result = Prune();
     }
     world_.Settle();
     world_.Settle();
-    if (setting_.flaw == Flaw::kNone && !remembers && !grew) {
-      // A kubelet that sees again clears the rest by itself, so a recovery only has to make room.
-      if (best == Level::kOk && !Relieved(result) && !recovers)
-        Violate("the level did not return to ok");
-      if (best != Level::kOver && result.level() == Level::kOver)
-        Violate("the kubelet was left blind");
-      if (if_well != Level::kOver && result.level() == Level::kOver && result.stuck.empty() &&
-          result.api_untrusted_reason.empty())
-        Violate("stuck items were not named");
-    }
     summary_.counts["histories that end with stuck items"] += result.stuck.empty() ? 0 : 1;
-    if (!world_.Violation().empty()) summary_.violation = world_.Violation();
+    if (setting_.flaw != Flaw::kNone) return;
+    if (plain == Level::kOk && !Relieved(result)) Violate("the level did not return to ok");
+    // A kubelet that sees again clears the rest by itself, so a recovery only has to make room.
+    summary_.counts[kSkipped] +=
+        plain == Level::kOver && best == Level::kOk && !Relieved(result) ? 1 : 0;
+    if (best != Level::kOver && result.level() == Level::kOver)
+      Violate("the kubelet was left blind");
+    if (if_well != Level::kOver && result.level() == Level::kOver && result.stuck.empty() &&
+        result.api_untrusted_reason.empty())
+      Violate("stuck items were not named");
   }
 
-  void Violate(std::string what) { summary_.violation = std::move(what); }
+  void Violate(std::string what) { world_.Violate(std::move(what)); }
 
   ApiView Current() override {
     Steps(dice_.Below(3));
@@ -169,22 +141,29 @@ class History final : public PodSource, public PodWriter, public Kubelet {
     return Falsified(setting_.flaw, std::move(view));
   }
 
-  // The guard can be killed before any call that changes something.
+  // The guard can be stopped during any call that changes something, before or after it has had
+  // its effect. What it is stopped by, a signal or a crash, makes no difference to the node.
   absl::Status Alive() {
-    if (!calm_ && !one_process_ && dice_.OneIn(40)) killed_ = true;
+    if (killed_) Violate("a change began after the guard was told to stop");
+    if (!calm_ && dice_.OneIn(40)) killed_ = true;
     if (killed_) stop_.request_stop();
-    return killed_ ? absl::CancelledError("killed") : absl::OkStatus();
+    return killed_ && dice_.OneIn(2) ? absl::CancelledError("killed") : absl::OkStatus();
   }
 
-  absl::Status Call(std::string_view call, std::string_view id) {
-    if (call == "List" || call == "Status") return absl::OkStatus();
+  absl::Status Call(cri::Change change, std::string_view id, std::chrono::seconds) override {
     RETURN_IF_ERROR(Alive());
-    const Fault fault = call == "StopContainer" ? Fault::kNone : FaultOf(id);
+    const absl::Status status = Change(change, id);
+    Steps(dice_.OneIn(2) ? dice_.Below(4) : 0);
+    return status;
+  }
+
+  absl::Status Change(cri::Change change, std::string_view id) {
+    const Fault fault = change == cri::Change::kStopContainer ? Fault::kNone : FaultOf(id);
     if (fault == Fault::kHangs) clock_.Pass(10s);
     if (fault == Fault::kHangs) return absl::DeadlineExceededError("runtime hangs");
     if (fault == Fault::kBeingRemoved) return absl::UnknownError("already in removing state");
     if (fault == Fault::kFails) return absl::UnknownError("failed to destroy network");
-    return fault == Fault::kKeeps ? absl::OkStatus() : world_.Call(call, id);
+    return fault == Fault::kKeeps ? absl::OkStatus() : world_.Call(change, id);
   }
 
   absl::Status Delete(const ApiPod& pod) override {
@@ -209,8 +188,7 @@ class History final : public PodSource, public PodWriter, public Kubelet {
     RETURN_IF_ERROR(Alive());
     const bool second = state_.carryover.recovery.restarts > 0;
     if (!second && clock_.Now() < state_.next_recovery) Violate("two recoveries in ten minutes");
-    if (!calm_ && !setting_.worst_deaths && dice_.OneIn(8))
-      return absl::UnavailableError("the unit failed");
+    if (!calm_ && dice_.OneIn(8)) return absl::UnavailableError("the unit failed");
     if (setting_.flaw != Flaw::kNoRestarts && (setting_.flaw != Flaw::kNoSecondRestart || !second))
       world_.RestartKubelet();
     ++summary_.counts["restarts"];
@@ -218,28 +196,41 @@ class History final : public PodSource, public PodWriter, public Kubelet {
     return absl::OkStatus();
   }
 
-  // The guard reads a copy of the runtime, with the flaw's falsehood in it.
+  // With a flaw, the guard reads a copy of the runtime that has the flaw's falsehood in it.
+  MemoryRuntime& Seen() { return setting_.flaw == Flaw::kNone ? world_.runtime : falsified_; }
+
   void Steps(std::uint32_t count) {
     for (; count > 0 && !calm_; --count) {
       if (dice_.OneIn(40)) old_ = world_.Api();
       world_.Step();
     }
-    seen_.containers = world_.runtime.containers;
-    seen_.sandboxes = world_.runtime.sandboxes;
-    seen_.exits = world_.runtime.exits;
-    Falsify(setting_.flaw, seen_, names_);
+    if (setting_.flaw == Flaw::kNone) return;
+    falsified_.containers = world_.runtime.containers;
+    falsified_.sandboxes = world_.runtime.sandboxes;
+    falsified_.exits = world_.runtime.exits;
+    Falsify(setting_.flaw, falsified_, names_);
   }
 
   void Removed(const Removal& removal) {
-    ++summary_.counts[removal.reason];
+    ++summary_.counts[Name(removal.reason)];
     summary_.counts["spared items that had to go"] += removal.spared ? 1 : 0;
     if (!policy_.Covers(removal.pod_namespace)) Violate("an item of another namespace was removed");
     if (removal.kind != Kind::kPod) {
-      if (removal.reason != kEvicted && !counted_.insert(removal.id).second)
+      if (removal.reason != Reason::kEvicted && !counted_.insert(removal.id).second)
         Violate("a removal was counted twice");
-    } else if (removal.reason == kEvicted) {
+    } else if (removal.reason == Reason::kEvicted) {
       evicted_.insert(removal.id);
       world_.Evicted(removal.id);
+    }
+  }
+
+  // What a daemon must remember: the pods that it has been shown as finished by their kubelet.
+  void NoteFinished(const Observation& observation) {
+    if (observation.api.node.boot_id != observation.machine.boot_id) return;
+    for (const cri::Container& each : observation.runtime.containers.items) {
+      const auto pod = observation.api.pods->find(each.pod_uid);
+      if (each.labelled && pod != observation.api.pods->end() && pod->second.finished_by_kubelet())
+        seen_finished_.insert(pod->first);
     }
   }
 
@@ -247,17 +238,21 @@ class History final : public PodSource, public PodWriter, public Kubelet {
     Steps(0);
     evicted_.clear();
     stop_ = {};
-    const int refusals = seen_.gzip_refusals;
-    Gate gate(policy_, seen_, this, *this,
+    const int refusals = Seen().gzip_refusals;
+    Gate gate(policy_, *this, this, *this, stop_.get_token(),
               {.on_removed = std::bind_front(&History::Removed, this),
                .on_stopping = [&](const Removal& each) {
-                 summary_.counts["sidecars stopped"] += each.reason == kSidecar ? 1 : 0;
+                 summary_.counts["sidecars stopped"] += each.reason == Reason::kSidecar ? 1 : 0;
                }});
-    const Cycle cycle{.observer = {seen_, *this, clock_, [this] { return world_.ThisMachine(); },
-                                   World::kLimit, UINT32_MAX},
-                      .executor = {seen_, gate, clock_, stop_.get_token()},
+    const Cycle cycle{.observer = {Seen(), *this, clock_, [this] { return world_.ThisMachine(); },
+                                   World::kLimit, UINT32_MAX, KubeletLists::kAuto,
+                                   [this](const std::string& path) {
+                                     return Falsified(setting_.flaw, path, world_.Look(path));
+                                   }},
+                      .executor = {Seen(), gate, clock_, stop_.get_token(), /*width=*/1},
                       .policy = policy_,
-                      .watcher = [&](const Observation&, const Plan& plan) {
+                      .watcher = [&](const Observation& observation, const Plan& plan) {
+                        NoteFinished(observation);
                         evicting_ = plan.level == Level::kOver && plan.steps.empty();
                         for (const Index pod : plan.evictions) {
                           if (policy_.restart_kubelet && !plan.index.pods[pod].running)
@@ -275,15 +270,15 @@ class History final : public PodSource, public PodWriter, public Kubelet {
     if (evicted_.size() > policy_.max_evictions) Violate("a cycle evicted more pods than its cap");
     const bool was_over = LevelOf(SizesOf(result.before), result.marks) == Level::kOver;
     summary_.counts["rescues"] += was_over && result.level() != Level::kOver ? 1 : 0;
-    summary_.counts["cycles past the limit with no gzip"] += seen_.gzip_refusals > refusals ? 1 : 0;
+    summary_.counts["cycles past the limit with no gzip"] +=
+        Seen().gzip_refusals > refusals ? 1 : 0;
     return result;
   }
 
   Dice dice_;
   Setting setting_;
   World world_;
-  Deaths deaths_;
-  MemoryRuntime seen_;
+  MemoryRuntime falsified_;
   std::deque<std::string> names_;
   ApiView old_ = world_.Api();
   bool sick_ = false;
@@ -293,12 +288,12 @@ class History final : public PodSource, public PodWriter, public Kubelet {
   Policy policy_;
   State state_;
   std::stop_source stop_;
-  bool one_process_ = false;
   bool killed_ = false;
   bool evicting_ = false;         // The last reading was over the limit, with nothing to remove.
   TextSet<std::string> evicted_;  // In this cycle.
   TextSet<std::string> counted_;  // By this process of the guard.
-  std::int64_t terminated_ = 0;   // In the last consistent list, less the deletions since.
+  TextSet<std::string> seen_finished_;  // Likewise.
+  std::int64_t terminated_ = 0;         // In the last consistent list, less the deletions since.
   Summary summary_;
 };
 

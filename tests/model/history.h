@@ -26,8 +26,13 @@ enum class Flaw : std::uint8_t {
   kStaticPods,
   kForeignItems,
   kWholeView,
-  kExitTimes,  // No container seems to have exited after the kubelet last saw.
-  kWhoWroteThePhase,
+  kWhoWroteThePhase,  // Every phase that has an owner seems to be the kubelet's.
+  kManagedFields,     // So does every phase that has none.
+  kTokenVolume,       // Every token volume seems to be gone.
+  kHadAToken,         // Every pod seems to have had one.
+  kPodsFolder,        // An empty folder is taken for the kubelet's.
+  kNeverStarted,      // No container seems to have started.
+  kOrderOfRuns,       // Each run seems to be of a container of its own.
   kRestartRules,
   kNoRestarts,  // A restart of the kubelet is only said to have happened.
   kNoSecondRestart,
@@ -37,10 +42,9 @@ enum class Flaw : std::uint8_t {
 struct Setting {
   Flaw flaw = Flaw::kNone;
   std::optional<bool> restart_kubelet;
-  // Sandboxes die at any time between prunes by hand, and restarts never fail.
-  bool worst_deaths = false;
-  bool deletions = true;  // Whether pods ever leave the API.
 };
+
+inline constexpr std::string_view kSkipped = "histories with a last check skipped";
 
 struct Summary {
   std::string violation;  // Empty if there was none.

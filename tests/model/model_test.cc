@@ -12,68 +12,83 @@ std::uint64_t Histories() {
       base::ParseInteger(base::Environment("MODEL_HISTORIES")).value_or(10'000));
 }
 
-// Whether one of 20,000 histories has a violation that contains `words`.
+// Whether one of 100,000 histories has a violation that contains `words`.
 bool Finds(std::string_view words, const Setting& setting) {
-  for (std::uint64_t seed = 0; seed < 20'000; ++seed) {
-    const std::string violation = RunHistory(seed, setting).violation;
-    if (!violation.empty() && violation.find(words) != std::string::npos) return true;
+  for (std::uint64_t seed = 0; seed < 100'000; ++seed) {
+    if (RunHistory(seed, setting).violation.find(words) != std::string::npos) return true;
   }
   return false;
 }
 
-std::map<std::string_view, std::uint64_t> ExpectNoViolation(std::uint64_t histories,
-                                                            const Setting& setting) {
+TEST(Model, NothingRunsTwiceNothingRunningIsStoppedAndEveryPossibleRescueSucceeds) {
   std::map<std::string_view, std::uint64_t> totals;
-  for (std::uint64_t seed = 0; seed < histories && !::testing::Test::HasFailure(); ++seed) {
-    const Summary summary = RunHistory(seed, setting);
+  for (std::uint64_t seed = 0; seed < Histories() && !HasFailure(); ++seed) {
+    const Summary summary = RunHistory(seed, {});
     EXPECT_EQ(summary.violation, "") << "seed " << seed;
     for (const auto& [what, count] : summary.counts) totals[what] += count;
   }
-  return totals;
-}
-
-TEST(Model, NothingRunsTwiceNothingRunningIsStoppedAndEveryPossibleRescueSucceeds) {
-  auto totals = ExpectNoViolation(Histories(), {});
+  for (const auto& [what, count] : totals)
+    fmt::print("{}: {} in {} histories\n", what, count, Histories());
   // A model that seldom got that far would prove little.
   for (const std::string_view what :
        {"superseded", "finished", "gone", "unstarted", "evicted", "terminated", "restarts",
         "reports", "sidecars stopped", "rescues", "cycles past the limit with no gzip",
         "histories that end with stuck items"}) {
-    fmt::print("{}: {} in {} histories\n", what, totals[what], Histories());
     EXPECT_GT(totals[what], Histories() / 200) << what;
   }
+  // Nor would one that often looked away at the end.
+  EXPECT_LT(totals[kSkipped], Histories() * 3 / 100);
 }
 
-TEST(Model, WithRestartsASandboxMayDieAtAnyTime) {
-  ExpectNoViolation(Histories() / 4, {.restart_kubelet = true, .worst_deaths = true});
+struct MissingRule {
+  const char* name;
+  Setting setting;
+  std::string_view violation;  // The one that this rule is there to prevent.
+};
+
+class WithoutARule : public ::testing::TestWithParam<MissingRule> {};
+
+TEST_P(WithoutARule, TheModelFindsItsViolation) {
+  EXPECT_TRUE(Finds(GetParam().violation, GetParam().setting));
 }
 
-TEST(Model, WithoutThemThatHoldsForPodsThatSomebodyElseCallsFinished) {
-  ExpectNoViolation(Histories() / 4,
-                    {.restart_kubelet = false, .worst_deaths = true, .deletions = false});
-}
-
-// The limit that docs/safety.md states. If this fails, that section is out of date.
-TEST(Model, WithoutThemADeletedPodWhoseSandboxDiedWithNoExitCanRunTwice) {
-  EXPECT_TRUE(Finds("ran twice", {.restart_kubelet = false, .worst_deaths = true}));
-}
-
-TEST(Model, CatchesTheNaivePolicy) { EXPECT_TRUE(Finds("ran twice", {Flaw::kNaivePolicy, false})); }
-
-TEST(Model, CatchesEachRuleTakenOut) {
+std::vector<MissingRule> MissingRules() {
   using enum Flaw;
-  for (const Flaw flaw : {kReadySandboxes, kNewerMustBeExited, kNewerNeedsAttempt, kSameName,
-                          kApiMustSayFinished, kListMustBeFresh, kListMustBeWhole, kBootId,
-                          kStaticPods, kForeignItems, kWholeView, kExitTimes, kWhoWroteThePhase}) {
-    EXPECT_TRUE(Finds("", {flaw, false})) << "flaw " << static_cast<int>(flaw);
-  }
-  EXPECT_TRUE(Finds("not over", {kRestartRules, true}));
+  constexpr std::string_view kLive = "ran twice: the pod was live";
+  constexpr std::string_view kWaitingWorker =
+      "ran twice: the pod was deleted, and had its token volume, and a waiting worker";
+  constexpr std::string_view kQueue =
+      "ran twice: somebody else had written the pod's phase, and a new kubelet";
+  return {
+      {"AnyRule", {kNaivePolicy, false}, kLive},
+      {"ReadySandboxes", {kReadySandboxes, false}, "something running was stopped"},
+      {"NewerMustBeExited", {kNewerMustBeExited, false}, "lost its previous log"},
+      {"NewerNeedsAttempt", {kNewerNeedsAttempt, false}, kLive},
+      {"SameName", {kSameName, false}, kLive},
+      {"ApiMustSayFinished", {kApiMustSayFinished, false}, kLive},
+      {"ListMustBeFresh", {kListMustBeFresh, false}, kLive},
+      {"ListMustBeWhole", {kListMustBeWhole, false}, kLive},
+      {"BootId", {kBootId, false}, kLive},
+      {"StaticPods", {kStaticPods, true}, "ran twice: the pod was static"},
+      {"ForeignItems", {kForeignItems, false}, "a foreign container was removed"},
+      {"WholeView", {kWholeView, false}, "ran twice: the pod was deleted"},
+      {"WhoWroteThePhase", {kWhoWroteThePhase, false}, kQueue},
+      {"ManagedFields",
+       {kManagedFields, false},
+       "ran twice: nobody owned the pod's phase, and a waiting worker"},
+      {"TokenVolume", {kTokenVolume, false}, kWaitingWorker},
+      {"HadAToken", {kHadAToken, false}, "ran twice: the pod was deleted, and had no token volume"},
+      {"PodsFolder", {kPodsFolder, false}, kWaitingWorker},
+      {"NeverStarted", {kNeverStarted, false}, "ran twice: the pod was deleted"},
+      {"OrderOfRuns", {kOrderOfRuns, false}, "newest run went before an older one"},
+      {"RestartRules", {kRestartRules, true}, "reported whose work was not over"},
+      {"Restarts", {kNoRestarts, true}, kWaitingWorker},
+      {"SecondRestart", {kNoSecondRestart, true}, kQueue},
+  };
 }
 
-TEST(Model, CatchesARecoveryWithoutItsRestarts) {
-  EXPECT_TRUE(Finds("ran twice", {Flaw::kNoRestarts, true}));
-  EXPECT_TRUE(Finds("ran twice", {Flaw::kNoSecondRestart, true}));
-}
+INSTANTIATE_TEST_SUITE_P(Model, WithoutARule, ::testing::ValuesIn(MissingRules()),
+                         [](const auto& each) { return each.param.name; });
 
 }  // namespace
 }  // namespace guard::testing

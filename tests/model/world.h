@@ -1,4 +1,7 @@
 // A small node: a runtime, an API, and a kubelet that runs again whatever it has no record of.
+//
+// A change that makes this model kinder to the guard needs upstream source to back it. Name that
+// source in a comment beside the change.
 #pragma once
 
 #include <deque>
@@ -11,13 +14,6 @@
 
 namespace guard::testing {
 
-// When a sandbox may die on its own, with no reboot.
-enum class Deaths : std::uint8_t {
-  kNever,
-  kWithAnExit,  // Only while the kubelet has yet to see some container of it exit.
-  kAnyTime,
-};
-
 class World {
  public:
   static constexpr std::uint64_t kLimit = 1'600'000;
@@ -29,8 +25,16 @@ class World {
     Role role;
     RestartPolicy restart;
     bool rule = false;         // Exit code 42 restarts it, whatever the policy.
-    bool done = false;         // It has had its last run.
+    bool done = false;         // The kubelet would not start it again.
+    bool ran = false;          // Its latest run had a process.
     std::string_view done_in;  // For an init container, the sandbox that it has prepared.
+  };
+
+  enum class Worker : std::uint8_t {
+    kQueued,   // A live spec is in the kubelet's queue of pods to add.
+    kWaiting,  // The worker has taken a live spec, and waits for the next relist to sync it.
+    kIdle,     // It will next take what the API says then.
+    kEnded,
   };
 
   struct Pod {
@@ -38,23 +42,31 @@ class World {
     std::string_view name;
     std::string_view pod_namespace;
     bool is_static;
+    bool has_token;
     std::uint32_t sandbox_bytes;
     std::vector<Spec> specs;
     bool started = false;  // It has had a container.
+    bool token_on_disk = false;
+    std::string_view lost_record;  // How it stood when the guard last removed a latest run of it.
     // In the API.
     bool in_api = true;
     bool evicted = false;
     Phase reported = Phase::kPending;
-    std::optional<base::Time> reported_by_other_at;
+    PhaseWriter writer = PhaseWriter::kKubelet;  // Unknown once its managedFields are cleared.
+    std::uint64_t phase_writes = 0;
     // In the kubelet.
-    bool worker = true;    // The kubelet is still syncing it.
-    bool ended = false;    // The kubelet has stopped it, and has that to report.
-    bool waiting = false;  // Its worker began a sync, with the spec of then, and went blind.
+    Worker worker = Worker::kQueued;
+    bool has_status = false;  // This kubelet has synced it.
+    bool has_result = false;  // This kubelet has seen it end, and has that to report.
 
     [[nodiscard]] bool finished() const {
       return reported == Phase::kSucceeded || reported == Phase::kFailed;
     }
     [[nodiscard]] bool wanted() const { return is_static || (in_api && !finished()); }
+    [[nodiscard]] std::string folder() const { return "/kubelet/pods/" + uid; }
+    [[nodiscard]] std::string token_volume() const {
+      return folder() + "/volumes/kubernetes.io~projected/kube-api-access-x";
+    }
     // The kubelet would start nothing more in it.
     [[nodiscard]] bool settled() const;
   };
@@ -63,66 +75,80 @@ class World {
 
   // One thing happens: a pod is created or deleted, a container exits, a worker syncs, and so on.
   void Step();
-  // If the kubelet can list the runtime, it does, which wakes every worker that waits.
-  void Relist();
-  // Every worker that can gets its turn.
+  // The PLEG no longer stalls, and every worker that can gets its turn.
   void Settle();
 
   // The guard's calls. They are in guard_calls.cc.
-  absl::Status Call(std::string_view call, std::string_view id);
+  absl::Status Call(cri::Change change, std::string_view id);
   absl::Status Delete(const ApiPod& pod, bool may_evict);
   absl::Status Report(const PodResult& result);
-  void RestartKubelet();
   // The guard has evicted a pod, and may end it. It may then run twice.
   void Evicted(std::string_view uid);
+  // In kubelet.cc, with all that the kubelet does.
+  void RestartKubelet();
 
-  [[nodiscard]] bool Blind() const;
+  // A list is over the limit.
+  [[nodiscard]] bool Over() const;
   [[nodiscard]] ApiView Api() const;
   [[nodiscard]] Machine ThisMachine() const;
+  // As the guard sees the kubelet's folder of pods.
+  [[nodiscard]] Presence Look(std::string_view path) const;
   [[nodiscard]] const std::deque<Pod>& pods() const { return pods_; }
   [[nodiscard]] int reported_boot() const { return reported_boot_; }
   [[nodiscard]] bool Runs(const Pod& pod) const;
-  // What the guard must never cause; empty if nothing.
-  [[nodiscard]] std::string Violation() const;
+  // The first thing that happened which the guard must never cause; empty if nothing did.
+  [[nodiscard]] const std::string& violation() const { return violation_; }
+  void Violate(std::string what);
 
   MemoryRuntime runtime;
-  Deaths deaths = Deaths::kNever;
-  bool deletions = true;
   bool clock_steps = true;
-  bool starts_blind = false;  // The kubelet starts new pods in the first minutes of a blindness.
-  bool others_remove = true;
-  bool may_recover = false;  // The guard has --restart-kubelet.
+  bool pods_folder_hidden = false;  // The guard sees an empty folder in its place.
+  bool may_recover = false;         // The guard has --restart-kubelet.
 
  private:
+  // What happens to the node, in world.cc.
   void Create();
   void Disturb(Pod& pod);
   void Exit(cri::Container& container, std::int32_t code);
   void ExitAny();
   void StopSandboxes(const Pod& pod);
-  void LetSandboxDie(const Pod& pod);
   void Reboot();
   void AddForeign();
-  void Work(Pod& pod);
-  void Sync(Pod& pod);
-  [[nodiscard]] bool Due(const Spec& spec, const cri::Container* latest) const;
-  const cri::Sandbox& ReadySandbox(const Pod& pod);
-  void Start(Pod& pod, Spec& spec, const cri::Sandbox& sandbox, const cri::Container* latest);
-  [[nodiscard]] const cri::Container* Latest(const Pod& pod, const Spec& spec) const;
-  absl::Status RemoveContainer(std::string_view id);
-  void AllowStop(std::string_view id);
+  void LoseState(const Pod& pod);
+  void WritePhase(Pod& pod, Phase phase, PhaseWriter writer);
   Pod& PodOf(std::string_view uid);
   std::string_view NewId();
+
+  // What the kubelet does, in kubelet.cc.
+  [[nodiscard]] bool Sees() const { return !stalled_ && !Over(); }
+  // With `at_once`, nothing that can happen now is put off.
+  void Work(Pod& pod, bool at_once = false);
+  void WriteStatus(Pod& pod);
+  void Sync(Pod& pod);
+  [[nodiscard]] bool Due(const Spec& spec, const cri::Container* latest) const;
+  // Null if it has none, and none could be made.
+  const cri::Sandbox* ReadySandbox(const Pod& pod);
+  void Start(Pod& pod, Spec& spec, const cri::Sandbox& sandbox, const cri::Container* latest);
+  [[nodiscard]] const cri::Container* Latest(const Pod& pod, std::string_view name) const;
+
+  // In guard_calls.cc.
+  void CheckRemoval(const cri::Container& removed);
+  void AllowStop(std::string_view id);
+  void EndEvicted(const Pod& pod);
+
+  static constexpr std::int32_t kRuleCode = 42;
+  static bool Restarts(const Spec& spec, std::int32_t code);
 
   Dice& dice_;
   std::deque<Pod> pods_;
   std::deque<std::string> ids_;
-  std::vector<std::string_view> foreign_;
   int boot_ = 0;
   int reported_boot_ = 0;
   base::Time now_{std::chrono::hours(1000)};
   base::Time booted_at_;
   base::Time saw_at_;     // When the kubelet could last have listed the runtime.
   bool has_seen_ = true;  // Since it started.
+  bool stalled_ = false;  // Its PLEG hangs, whatever the lists' sizes.
   std::string violation_;
 };
 

@@ -41,10 +41,10 @@ class MemoryRuntime final : public cri::Runtime, public cri::Remover {
     return FindIn(sandboxes, prefix);
   }
 
-  absl::Status Call(cri::Change change, std::string_view id,
-                    std::chrono::seconds /*grace*/) override {
+  absl::Status Call(cri::Change change, std::string_view id, std::chrono::seconds grace) override {
     using enum cri::Change;
     const std::scoped_lock lock(mutex_);
+    if (change == kStopContainer) graces.push_back(grace);
     RETURN_IF_ERROR(before(Name(change), id));
     if (keeps(id)) return absl::OkStatus();
     if (change == kStopSandbox || change == kRemoveSandbox) {
@@ -71,6 +71,7 @@ class MemoryRuntime final : public cri::Runtime, public cri::Remover {
   // Runs before each call, and can fail it or change the node.
   std::function<absl::Status(std::string_view call, std::string_view id)> before =
       [](std::string_view, std::string_view) { return absl::OkStatus(); };
+  std::vector<std::chrono::seconds> graces;  // Of each StopContainer.
   int list_calls = 0;
   int status_calls = 0;
   int killed = 0;  // Running containers and ready sandboxes that a call has stopped.

@@ -25,6 +25,7 @@ class Scene {
     seen.limit_bytes = 10'000;
     seen.machine = {.boot_id = "boot", .booted_at = At(0), .now = At(10'000)};
     seen.api = {.problem = "", .fresh = true, .node = {"node", "boot", 110}, .pods = pods_};
+    seen.exits = exits_;
   }
 
   std::string_view Keep(std::string text) { return strings_.emplace_back(std::move(text)); }
@@ -69,7 +70,27 @@ class Scene {
                             .name = pod,
                             .pod_namespace = in_namespace,
                             .phase = phase,
-                            .created_at = At(++clock)};
+                            .created_at = At(++clock),
+                            .phase_writer = PhaseWriter::kKubelet};
+  }
+
+  // Gives the last container an exit, as the observer would have read it. By default it has run,
+  // with a token volume.
+  Exit& Exited() {
+    const cri::Container& container = seen.runtime.containers.items.back();
+    return (*exits_)[container.id] = {.code = 1,
+                                      .started_at = container.created_at,
+                                      .token_mount = TokenVolumeOf(container.pod_uid)};
+  }
+
+  static std::string TokenVolumeOf(std::string_view pod) {
+    return fmt::format("/kubelet/pods/{}/volumes/kubernetes.io~projected/kube-api-access-x", pod);
+  }
+
+  // A stopped pod that the API lacks, and whose token volume is gone.
+  void Gone(const std::string& pod) {
+    Stopped(pod);
+    seen.token_volumes[Exited().token_mount] = Presence::kAbsent;
   }
 
   // A not-ready sandbox with one exited container, "main".
@@ -114,6 +135,7 @@ class Scene {
  private:
   std::deque<std::string> strings_;
   std::shared_ptr<ApiPods> pods_ = std::make_shared<ApiPods>();
+  std::shared_ptr<Exits> exits_ = std::make_shared<Exits>();
 };
 
 }  // namespace guard::testing

@@ -1,86 +1,9 @@
-#include "guard/engine/cycle.h"
-
-#include <gtest/gtest.h>
-
-#include "tests/support/memory_runtime.h"
-#include "tests/support/scene.h"
-#include "tests/support/test_clock.h"
+#include "tests/unit/cycles.h"
 
 namespace guard::testing {
 namespace {
 
 using namespace std::chrono_literals;
-
-// As in the daemon: a watch's view of the API, and one state for all cycles.
-class Cycles : public ::testing::Test,
-               public Scene,
-               public PodSource,
-               public PodWriter,
-               public Kubelet {
- protected:
-  ApiView Current() override {
-    ApiView view = seen.api;
-    view.fresh = false;
-    return view;
-  }
-  ApiView List() override {
-    left_at_list.push_back(runtime->containers.size());
-    ApiView view = list_problem.empty() ? seen.api : Current();
-    view.list_problem = list_problem;
-    return view;
-  }
-  absl::Status Delete(const ApiPod& pod) override {
-    deletions.emplace_back(pod.uid, steady.Now());
-    return answer_to_delete;
-  }
-  absl::Status Report(const PodResult&) override { return absl::OkStatus(); }
-  absl::Status Restart() override { return absl::OkStatus(); }
-
-  // `change` happens between the first plan and its execution.
-  CycleResult Prune(const std::function<void()>& change = [] {}) {
-    runtime = std::make_unique<MemoryRuntime>(seen.runtime);
-    return PruneAgain(change);
-  }
-  CycleResult PruneAgain(const std::function<void()>& change = [] {}) {
-    readings = 0;
-    Gate gate(policy, *runtime, this, *this);
-    const Cycle cycle{.observer = {*runtime, *this, steady, [&] { return seen.machine; },
-                                   seen.limit_bytes, 1U << 27},
-                      .executor = {*runtime, gate, steady},
-                      .policy = policy,
-                      .watcher = [&](const auto&, const auto&) {
-                        if (readings++ == 0) change();
-                      }};
-    CycleResult result = *cycle.Run(state);
-    result.Add(cycle.DeleteTerminatedPods(state, base::Moment::max()));
-    return result;
-  }
-
-  void Flood() {
-    for (int i = 0; i < 7; ++i) Finished(fmt::format("p{}", i));
-  }
-
-  // Each removal outlasts its plan.
-  CycleResult PruneSlowly(const std::function<void()>& at_each_removal = [] {}) {
-    return Prune([&] {
-      runtime->before = [&](std::string_view call, std::string_view) {
-        if (call != "RemoveContainer") return absl::OkStatus();
-        steady.Pass(kPlanLife);
-        at_each_removal();
-        return absl::OkStatus();
-      };
-    });
-  }
-
-  TestClock steady;
-  State state;
-  int readings = 0;
-  std::unique_ptr<MemoryRuntime> runtime;
-  std::vector<std::size_t> left_at_list;
-  std::string list_problem;
-  std::vector<std::pair<std::string, base::Moment>> deletions;
-  absl::Status answer_to_delete;
-};
 
 TEST_F(Cycles, AContainerThatHasStartedStays) {
   Finished("p");
@@ -99,6 +22,51 @@ TEST_F(Cycles, APodThatGotANewSandboxKeepsItsRecords) {
   });
   EXPECT_TRUE(runtime->containers.contains("p0/main/0"));
   EXPECT_EQ(runtime->containers.size(), 5U);
+}
+
+TEST_F(Cycles, ThatHoldsHoweverSoonAfterAnotherRemovalItGetsIt) {
+  Flood();
+  policy.all = true;
+  Prune([&] {
+    runtime->before = [&](std::string_view call, std::string_view id) {
+      if (call != "RemovePodSandbox" || id != "p0") return absl::OkStatus();
+      const cri::Sandbox& fresh = Sandbox("p1", SandboxState::kReady, 1);
+      runtime->sandboxes[fresh.id] = fresh;
+      return absl::OkStatus();
+    };
+  });
+  EXPECT_EQ(runtime->containers.size(), 1U);
+  EXPECT_TRUE(runtime->containers.contains("p1/main/0"));
+}
+
+TEST_F(Cycles, AFinishedPodsNewestRunGoesOnlyAfterItsOlderOnes) {
+  Finished("p");
+  Sandbox("p", SandboxState::kNotReady, 1);
+  container_bytes = 20'000;
+  Container("main", ContainerState::kExited, 1);
+  EXPECT_EQ(Planned(), (std::vector<std::string>{"p/main/0", "p/main/1"}));
+  const CycleResult result =
+      Prune([&] { runtime->keeps = [](std::string_view id) { return id == "p/main/0"; }; });
+  EXPECT_EQ(runtime->containers.size(), 2U);
+  EXPECT_EQ(result.stuck.at(0).items.containers, 2U);
+  runtime->keeps = [](std::string_view) { return false; };
+  steady.Pass(10s);
+  PruneAgain();
+  EXPECT_TRUE(runtime->containers.empty());
+}
+
+TEST_F(Cycles, EveryContainerOfAnEvictedPodGetsItsWholeGracePeriod) {
+  policy.evict = true;
+  Sandbox("p", SandboxState::kReady);
+  for (int i = 0; i < 40; ++i) Container(std::to_string(i), ContainerState::kRunning);
+  InApi("p", Phase::kRunning).grace = 20s;
+  Prune([&] {
+    runtime->before = [&](std::string_view call, std::string_view) {
+      if (call == "StopContainer") steady.Pass(20s);
+      return absl::OkStatus();
+    };
+  });
+  EXPECT_EQ(runtime->graces, std::vector<std::chrono::seconds>(40, 20s));
 }
 
 TEST_F(Cycles, ASupersededContainerStaysOnceTheNewerHasGone) {
@@ -198,7 +166,7 @@ TEST_F(Cycles, FinishedItemsDoNotWaitForTheListThatGoneOnesNeed) {
   Flood();
   Prune();
   EXPECT_TRUE(left_at_list.empty());
-  Stopped("gone");
+  Gone("gone");
   const CycleResult result = Prune();
   EXPECT_EQ(left_at_list, std::vector<std::size_t>{6});
   EXPECT_EQ(result.removed.back().id, "gone/main/0");
@@ -226,7 +194,7 @@ TEST_F(Cycles, AnItemThatFailsWaitsTwiceAsLongEachTime) {
 
 TEST_F(Cycles, AConsistentListIsAskedForEvery30SecondsUntilItWorksAgain) {
   Flood();
-  Stopped("gone");
+  Gone("gone");
   list_problem = "etcd is slow";
   EXPECT_EQ(Prune().level(), Level::kOk);
   for (int second = 0; second < 100; ++second) {
@@ -253,39 +221,6 @@ TEST_F(Cycles, ADeletionThatIsThrottledBacksOff) {
     waits.push_back(deletions[i].second - deletions[i - 1].second);
   }
   EXPECT_EQ(waits, (std::vector<base::Duration>{1s, 2s, 4s, 8s, 16s, 30s, 30s, 30s}));
-}
-
-TEST_F(Cycles, TheGateRefusesWhatTheModeForbidsWhateverThePlanSays) {
-  const ApiPod& pod = Finished("p");
-  MemoryRuntime node(seen.runtime);
-  const Removal container = RemovalOf(seen.runtime.containers.items[0], "finished");
-  const Removal sandbox = RemovalOf(seen.runtime.sandboxes.items[0], "finished");
-  const Removal evicted = RemovalOf(seen.runtime.sandboxes.items[0], kEvicted);
-  node.before = [](std::string_view call, std::string_view) {
-    ADD_FAILURE() << call;
-    return absl::OkStatus();
-  };
-  Gate dry({.dry_run = true, .terminated = TerminatedMode::kDelete, .evict = true}, node, this,
-           *this);
-  Gate plain({}, node, this, *this);
-  for (const absl::Status& status :
-       {dry.RemoveContainer(container), dry.StopSandbox(sandbox), dry.RemoveSandbox(sandbox),
-        dry.StopContainer(evicted, 0s), dry.DeleteTerminatedPod(pod), dry.EvictPod(evicted, &pod),
-        plain.StopContainer(container, 0s), plain.StopSandbox(evicted),
-        plain.RemoveSandbox(evicted), plain.DeleteTerminatedPod(pod), plain.EvictPod(evicted, &pod),
-        plain.RestartKubelet(), plain.ReportPodResult({}),
-        plain.StopContainer({.reason = kSidecar}, 0s),
-        plain.StopSandbox({.reason = "unstarted"})}) {
-    EXPECT_FALSE(status.ok());
-  }
-  EXPECT_TRUE(deletions.empty());
-
-  Gate capped({.restart_kubelet = true, .evict = true, .max_evictions = 1}, node, this, *this);
-  EXPECT_TRUE(capped.EvictPod({.id = "a"}, &pod).ok());
-  EXPECT_FALSE(capped.EvictPod({.id = "b"}, &pod).ok());
-  EXPECT_EQ(deletions.size(), 1U);
-  EXPECT_TRUE(capped.RestartKubelet().ok() && capped.RestartKubelet().ok());
-  EXPECT_FALSE(capped.RestartKubelet().ok());
 }
 
 }  // namespace

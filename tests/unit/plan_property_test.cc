@@ -29,11 +29,18 @@ void AddRandomPod(Scene& scene, Dice& dice, const std::string& pod) {
       cri::Container& container = scene.Container(dice.Of({"x", "y"}), state, dice.Below(4));
       container.id = scene.Keep(dice.Hex(16));
       container.labelled = !dice.OneIn(20);
+      if (state != kExited || dice.OneIn(8)) continue;
+      Exit& exit = scene.Exited();
+      if (dice.OneIn(3)) exit.started_at = {};
+      if (dice.OneIn(4)) exit.token_mount.clear();
     }
   }
+  scene.seen.token_volumes[Scene::TokenVolumeOf(pod)] =
+      dice.Of({Presence::kAbsent, Presence::kAbsent, Presence::kPresent, Presence::kUnknown});
   if (dice.OneIn(4)) return;
-  scene.InApi(pod, dice.Of({Phase::kPending, Phase::kRunning, Phase::kSucceeded, Phase::kFailed,
-                            Phase::kUnknown}));
+  ApiPod& api = scene.InApi(pod, dice.Of({Phase::kPending, Phase::kRunning, Phase::kSucceeded,
+                                          Phase::kFailed, Phase::kUnknown}));
+  if (dice.OneIn(4)) api.phase_writer = dice.Of({PhaseWriter::kOther, PhaseWriter::kUnknown});
 }
 
 void Randomise(Scene& scene, Dice& dice) {
@@ -63,7 +70,18 @@ bool PodMayGo(const Observation& seen, std::string_view uid) {
   if (!from_api || !seen.complete()) return false;
   if (!seen.api.problem.empty() || seen.api.node.boot_id != seen.machine.boot_id) return false;
   const auto api = seen.api.pods->find(uid);
-  return api == seen.api.pods->end() ? seen.api.fresh : api->second.finished();
+  if (api != seen.api.pods->end())
+    return api->second.finished() && api->second.phase_writer == PhaseWriter::kKubelet;
+  bool may_have_run = false;
+  bool token_gone = false;
+  for (const cri::Container& each : seen.runtime.containers.items) {
+    if (!each.labelled || each.pod_uid != uid || each.state == ContainerState::kCreated) continue;
+    const Exit* exit = seen.ExitOf(each.id);
+    may_have_run = may_have_run || exit == nullptr || exit->started();
+    token_gone =
+        token_gone || (exit != nullptr && seen.TokenVolume(exit->token_mount) == Presence::kAbsent);
+  }
+  return seen.api.fresh && (token_gone || !may_have_run);
 }
 
 template <typename Item>
@@ -95,6 +113,25 @@ void CheckSafety(const Observation& seen, const std::set<std::string, std::less<
   }
 }
 
+void CheckNewestRunsOutlastOlder(const Observation& seen,
+                                 const std::set<std::string, std::less<>>& goes) {
+  // For each container of a pod that the API has: its newest exit, and whether any exit stays.
+  std::map<std::pair<std::string_view, std::string_view>, std::pair<const cri::Container*, bool>>
+      series;
+  for (const cri::Container& run : seen.runtime.containers.items) {
+    if (!run.labelled || run.state != ContainerState::kExited ||
+        !seen.api.pods->contains(run.pod_uid))
+      continue;
+    auto& [newest, stays] = series[{run.pod_uid, run.name}];
+    stays = stays || !goes.contains(run.id);
+    if (newest == nullptr ||
+        std::tie(run.created_at, run.attempt) > std::tie(newest->created_at, newest->attempt))
+      newest = &run;
+  }
+  for (const auto& [name, each] : series)
+    ASSERT_FALSE(each.second && goes.contains(each.first->id));
+}
+
 TEST(PlanProperties, NothingGoesWithoutEvidence) {
   std::size_t removals = 0;
   for (std::uint64_t seed = 0; seed < 3000 && !HasFailure(); ++seed) {
@@ -109,6 +146,7 @@ TEST(PlanProperties, NothingGoesWithoutEvidence) {
     const std::set<std::string, std::less<>> goes(ids.begin(), ids.end());
     ASSERT_EQ(goes.size(), ids.size());
     CheckSafety(scene.seen, goes);
+    CheckNewestRunsOutlastOlder(scene.seen, goes);
     removals += ids.size();
   }
   EXPECT_GT(removals, 10'000U);

@@ -59,10 +59,24 @@ TEST_F(Plans, GoneGoesBeforeFinishedAndKeptPodsLast) {
   Finished("kept").keep = true;
   Finished("late").finished_at = At(500);
   Finished("early").finished_at = At(400);
-  Stopped("gone");
+  Gone("gone");
   policy.all = true;
   EXPECT_EQ(Planned(), (Ids{"gone/main/0", "gone", "early/main/0", "early", "late/main/0", "late",
                             "kept/main/0", "kept"}));
+}
+
+TEST_F(Plans, ALivePodsSupersededContainersGoOnlyWhereNothingElseWillDo) {
+  in_namespace = "crashing";
+  Sandbox("live", SandboxState::kReady);
+  for (std::uint32_t attempt = 0; attempt < 5; ++attempt)
+    Container("main", ContainerState::kExited, attempt);
+  InApi("live", Phase::kRunning);
+  in_namespace = "batch";
+  Finished("a");
+  Finished("b");
+  EXPECT_EQ(Planned(), (Ids{"a/main/0", "b/main/0"}));
+  seen.limit_bytes = 6000;
+  EXPECT_EQ(Planned(), (Ids{"a/main/0", "b/main/0", "live/main/0", "live/main/1"}));
 }
 
 TEST_F(Plans, TheNextTakesThePlaceOfOneThatRests) {
@@ -71,7 +85,7 @@ TEST_F(Plans, TheNextTakesThePlaceOfOneThatRests) {
 }
 
 TEST_F(Plans, APodThatLooksGoneHoldsItsPlaceUnlessTheKubeletIsBlind) {
-  Stopped("gone");
+  Gone("gone");
   FinishedPods("p", 6);
   seen.api.fresh = false;
   seen.api.can_list = true;
@@ -98,7 +112,7 @@ TEST_F(Plans, CapsActAtAnyLevelButSpareTheYoungAndTheLatestExit) {
   policy.max_dead_containers = 0;
   EXPECT_EQ(Planned(), (Ids{"p/a/0", "p/a/1"}));
   policy.min_container_age = 5s;
-  EXPECT_EQ(Planned(), (Ids{"p/a/0", "p/a/1", "young/main/0"}));
+  EXPECT_EQ(Planned(), (Ids{"p/a/0", "young/main/0", "p/a/1"}));
 }
 
 TEST_F(Plans, YoungPodsAreSparedBelowTheCriticalMarkAndGoLastAboveIt) {

@@ -55,7 +55,7 @@ TEST_F(Verdicts, AReadySandboxKeepsAPodThatTheApiHasFinishedOrLost) {
 
 TEST_F(Verdicts, StoppedPodsFollowTheApi) {
   Finished("done");
-  Stopped("deleted");
+  Gone("deleted");
   Stopped("silent");
   InApi("silent", Phase::kRunning);
   EXPECT_EQ(ReasonOf("done"), "finished");
@@ -75,7 +75,7 @@ TEST_F(Verdicts, AnotherMachinesNodeIsNoEvidence) {
 }
 
 TEST_F(Verdicts, AListWithNoneOfTheRunningPodsIsNoEvidence) {
-  Stopped("deleted");
+  Gone("deleted");
   Sandbox("web", kReady);
   EXPECT_EQ(ReasonOf("deleted"), "unverified");
   InApi("web", Phase::kRunning);

@@ -20,6 +20,10 @@ from lab.node import NODE_NAME
 
 BOOT_ID = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
 TOKEN = "lab-token"
+# A pod's managedFields, by who wrote its phase.
+BY_KUBELET = [{"manager": "kubelet", "operation": "Update",
+               "fieldsV1": {"f:status": {"f:phase": {}, "f:startTime": {}}}}]
+BY_OTHER = [{"manager": "other", "operation": "Update", "fieldsV1": {"f:status": {"f:phase": {}}}}]
 
 
 def certify(folder, name, subject):
@@ -193,7 +197,8 @@ class FakeApi(_Front):
     def _item(self, pod):
         return next(each for each in self.pods if each["metadata"]["uid"] == pod.uid)
 
-    def set_phase(self, pod, phase):
+    def set_phase(self, pod, phase, managers=BY_KUBELET):
+        self._item(pod)["metadata"]["managedFields"] = managers
         self._item(pod)["status"]["phase"] = phase
         self._publish("MODIFIED", self._item(pod))
 
@@ -204,7 +209,7 @@ class FakeApi(_Front):
         """Lists a lab.pods.Pod in that phase, and returns it."""
         self._publish("ADDED", {
             "metadata": {"name": pod.name, "namespace": pod.namespace, "uid": pod.uid,
-                         "annotations": pod.annotations,
+                         "annotations": pod.annotations, "managedFields": BY_KUBELET,
                          "creationTimestamp": "2020-01-01T00:00:00Z"},
             "spec": {"nodeName": NODE_NAME} | spec, "status": {"phase": phase}})
         return pod

@@ -42,6 +42,7 @@ class FakeCri(grpc.GenericRpcHandler):
         self.containers = {}
         self.sandboxes = {}
         self.started = set()  # ids of exited containers that have really run
+        self.tokens = {}  # by container id, the host's path of its token volume
         self.calls = []  # (method, request)
         self.killed = []  # ids that a call ended while they were running or ready
         self.may_kill = set()  # ids that do not count there
@@ -235,6 +236,9 @@ class FakeCri(grpc.GenericRpcHandler):
         if item.state == EXITED:
             status.finished_at, status.exit_code = item.created_at + 1, 42
             status.started_at = item.created_at * (item.id in self.started)
+        if item.id in self.tokens:
+            status.mounts.add(container_path="/var/run/secrets/kubernetes.io/serviceaccount",
+                              host_path=self.tokens[item.id])
         return pb.ContainerStatusResponse(status=status)
 
     def _PodSandboxStatus(self, request):

@@ -2,7 +2,7 @@
 
 import time
 
-from .fake_api import FakeApi, failure
+from .fake_api import BY_OTHER, FakeApi, failure
 
 
 class WritableApi(FakeApi):
@@ -46,7 +46,7 @@ class WritableApi(FakeApi):
         for item in self.pods:
             if item["metadata"]["uid"] == request.body["metadata"]["uid"]:
                 item["status"] |= request.body["status"]
-                item["metadata"]["managedFields"] = [{"fieldsV1": {"f:status": {"f:phase": {}}}}]
+                item["metadata"]["managedFields"] = BY_OTHER
                 self._publish("MODIFIED", item)
                 return 200, item
         return failure(404)

@@ -1,0 +1,153 @@
+#include "guard/engine/exit_reader.h"
+
+#include <algorithm>
+
+#include "base/workers.h"
+#include "guard/plan/evidence.h"
+#include "guard/plan/pod_result.h"
+
+namespace guard {
+namespace {
+
+// The containers of one pod whose exits are wanted.
+struct Wanted {
+  std::vector<std::string_view> ids;
+  bool one_run_is_enough = false;  // A container that started tells all that is needed.
+};
+
+std::vector<Wanted> ExitsWanted(const Observation& observation, const PodIndex& index) {
+  const bool blind = observation.may_be_blind();
+  std::vector<Wanted> wanted;
+  const auto add = [&](std::span<const Index> containers, bool one_run_is_enough) {
+    Wanted& of_pod = wanted.emplace_back(Wanted{{}, one_run_is_enough});
+    for (const Index i : containers) {
+      const cri::Container& container = observation.runtime.containers.items[i];
+      if (container.state == cri::ContainerState::kExited) of_pod.ids.push_back(container.id);
+    }
+  };
+  for (Index i = 0; i < index.pods.size(); ++i) {
+    const Pod& pod = index.pods[i];
+    if (!pod.exited || !pod.from_api) continue;
+    if (NeedsExits(observation, pod)) add(index.of_pod.containers[i], true);
+    // A recovery would report its result.
+    if (blind && pod.api != nullptr && pod.api->may_finish())
+      add(LatestRuns(observation, index, i), false);
+  }
+  return wanted;
+}
+
+class StatusCalls {
+ public:
+  StatusCalls(const ExitReader& reader, const ExitMemory& before)
+      : reader_(reader), before_(before), workers_(kWidth, reader.patience) {}
+
+  ExitMemory Run(std::vector<Wanted> wanted) {
+    std::erase_if(wanted, [&](Wanted& of_pod) { return Recall(of_pod); });
+    workers_.Run(wanted.size(), [&](std::size_t pod) {
+      for (const std::string_view id : wanted[pod].ids) {
+        const std::optional<Exit> exit = Ask(id);
+        if (!exit) missing_ = true;
+        if (exit && exit->started() && wanted[pod].one_run_is_enough) return;
+      }
+    });
+    const base::Lock lock(mutex_);
+    return {std::make_shared<const Exits>(std::move(exits_)), std::move(unanswered_)};
+  }
+
+  [[nodiscard]] bool missing() const { return missing_; }
+
+ private:
+  static constexpr std::size_t kWidth = 4;
+  // Each call that hangs costs a whole timeout, and a rescue may be waiting.
+  static constexpr int kMostHangs = 32;
+
+  // Takes what is known out of `of_pod`. True if nothing more is needed.
+  bool Recall(Wanted& of_pod) {
+    const base::Lock lock(mutex_);
+    bool started = false;
+    std::erase_if(of_pod.ids, [&](std::string_view id) {
+      const auto known = before_.exits->find(id);
+      if (known == before_.exits->end()) return false;
+      started = started || known->second.started();
+      exits_.insert(*known);
+      return true;
+    });
+    return of_pod.ids.empty() || (started && of_pod.one_run_is_enough);
+  }
+
+  std::optional<Exit> Ask(std::string_view id) {
+    using namespace std::chrono_literals;
+    const auto hung = before_.unanswered.find(id);
+    base::Backoff backoff =
+        hung == before_.unanswered.end() ? base::Backoff{10s, 10min} : hung->second;
+    if (backoff.until > reader_.clock.Now() || hangs_ >= kMostHangs || outage_) {
+      const base::Lock lock(mutex_);
+      if (hung != before_.unanswered.end()) unanswered_.insert(*hung);
+      return std::nullopt;
+    }
+    const auto status = reader_.runtime.FindContainer(id);
+    workers_.Advanced();
+    if (cri::IsOutage(reader_.runtime, status.status())) outage_ = true;
+    const base::Lock lock(mutex_);
+    if (absl::IsDeadlineExceeded(status.status()) && !outage_) {
+      ++hangs_;
+      backoff.Failed(reader_.clock.Now());
+      unanswered_.emplace(id, backoff);
+    }
+    if (!status.ok() || status->item.id != id || status->item.state != cri::ContainerState::kExited)
+      return std::nullopt;
+    return exits_[id] = status->exit;
+  }
+
+  const ExitReader& reader_;
+  const ExitMemory& before_;
+  base::Workers workers_;
+  std::atomic<int> hangs_ = 0;
+  std::atomic<bool> outage_ = false;
+  std::atomic<bool> missing_ = false;
+  base::Mutex mutex_;
+  Exits exits_ ABSL_GUARDED_BY(mutex_);
+  TextMap<std::string, base::Backoff> unanswered_ ABSL_GUARDED_BY(mutex_);
+};
+
+// An empty or stale folder of that name may be all that we see, as in a container. The kubelet's
+// own has a folder for some pod that the runtime knows.
+bool IsTheKubelets(const ExitReader::Look& look, const PodIndex& index, std::string_view folder) {
+  return std::ranges::any_of(index.pods, [&](const Pod& pod) {
+    return pod.from_api && look(fmt::format("{}/{}", folder, pod.uid)) == Presence::kPresent;
+  });
+}
+
+void LookForVolumes(const ExitReader::Look& look, const PodIndex& index, Observation& observation) {
+  TextMap<std::string_view, bool> visible;
+  for (Index pod = 0; pod < index.pods.size(); ++pod) {
+    if (!NeedsExits(observation, index.pods[pod])) continue;
+    for (const Index i : index.of_pod.containers[pod]) {
+      const Exit* exit = observation.ExitOf(observation.runtime.containers.items[i].id);
+      if (exit == nullptr || !exit->started()) continue;
+      const auto folder = PodsFolderOf(exit->token_mount, index.pods[pod].uid);
+      if (!folder) continue;
+      const auto [known, added] = visible.try_emplace(*folder);
+      if (added) known->second = IsTheKubelets(look, index, *folder);
+      const Presence presence = known->second ? look(exit->token_mount) : Presence::kUnknown;
+      observation.token_volumes[exit->token_mount] = presence;
+      if (presence == Presence::kUnknown) observation.hidden_pods_folder = *folder;
+    }
+  }
+}
+
+}  // namespace
+
+ExitMemory ExitReader::Read(const ExitMemory& before, Observation& observation) const {
+  if (!observation.complete() || !observation.api.WhyUntrusted(observation.machine).empty())
+    return before;
+  const PodIndex index = IndexPods(observation);
+  StatusCalls calls(*this, before);
+  ExitMemory after = calls.Run(ExitsWanted(observation, index));
+  observation.exits = after.exits;
+  observation.exits_missing = calls.missing();
+  LookForVolumes(look, index, observation);
+  return after;
+}
+
+}  // namespace guard

@@ -1,0 +1,56 @@
+#include "guard/report/doubts.h"
+
+#include <fmt/core.h>
+
+namespace guard::report {
+namespace {
+
+std::string WhatIsLacking(Doubt doubt, const Observation& observation) {
+  switch (doubt) {
+    case Doubt::kSandboxReady:
+      return "The pod is deleted or finished, but it still has a ready sandbox.";
+    case Doubt::kPhaseByOther:
+      return "Somebody other than the kubelet marked the pod as finished.";
+    case Doubt::kPhaseByUnknown:
+      return "The pod is marked as finished, but its managedFields and its containers' statuses do "
+             "not show that the kubelet did that.";
+    case Doubt::kTokenVolumePresent:
+      return "The pod is deleted, but its token volume is still on the disk.";
+    case Doubt::kNoTokenVolume:
+      return "The pod is deleted, and it had no service account token volume, whose removal would "
+             "show that the kubelet has finished with it.";
+    case Doubt::kPodsFolderHidden:
+      return fmt::format(
+          "The pod is deleted, but cri-guard cannot see the kubelet's folder {} to look for its "
+          "token volume. Run cri-guard as root on the node, or set the chart's kubeletRootDir.",
+          observation.hidden_pods_folder);
+    case Doubt::kStatusUnread:
+      return "The pod is deleted, but the runtime did not give the status of its containers.";
+    case Doubt::kNoDoubt:
+      break;
+  }
+  return "";
+}
+
+std::string_view WhatMakesItGo(Doubt doubt, Level level) {
+  if (level == Level::kOver)
+    return "After a restart of the kubelet it is safe to remove, as in prune --restart-kubelet.";
+  if (doubt == Doubt::kPhaseByOther || doubt == Doubt::kPhaseByUnknown)
+    return "Delete the pod with 'kubectl delete pod', and the kubelet removes its containers.";
+  return "A kubelet that works removes it within about a minute. If it stays, read the kubelet's "
+         "log, and restart it with 'systemctl restart kubelet'.";
+}
+
+}  // namespace
+
+Doubt DoubtOf(const PodIndex& index, const Verdicts& verdicts, Step item) {
+  if (verdicts[item.list][item.item].reason != Reason::kOrphaned) return Doubt::kNoDoubt;
+  return verdicts.doubts[index.pod_of[item.list][item.item]];
+}
+
+std::string Explain(Doubt doubt, const Observation& observation, Level level) {
+  return fmt::format("{} The kubelet may still start it again. {}",
+                     WhatIsLacking(doubt, observation), WhatMakesItGo(doubt, level));
+}
+
+}  // namespace guard::report

@@ -1,0 +1,101 @@
+// The engine on a scene, with a runtime in memory.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include "guard/engine/cycle.h"
+#include "tests/support/memory_runtime.h"
+#include "tests/support/scene.h"
+#include "tests/support/test_clock.h"
+
+namespace guard::testing {
+
+// As in the daemon: a watch's view of the API, and one state for all cycles.
+class Cycles : public ::testing::Test,
+               public Scene,
+               public PodSource,
+               public PodWriter,
+               public Kubelet {
+ protected:
+  ApiView Current() override {
+    ApiView view = seen.api;
+    view.fresh = false;
+    return view;
+  }
+  ApiView List() override {
+    left_at_list.push_back(runtime->containers.size());
+    ApiView view = list_problem.empty() ? seen.api : Current();
+    view.list_problem = list_problem;
+    on_view(view);
+    return view;
+  }
+  absl::Status Delete(const ApiPod& pod) override {
+    deletions.emplace_back(pod.uid, steady.Now());
+    return answer_to_delete;
+  }
+  absl::Status Report(const PodResult&) override { return absl::OkStatus(); }
+  absl::Status Restart() override {
+    on_restart();
+    return absl::OkStatus();
+  }
+  std::vector<std::string> TakeDeletedFinished() override {
+    return std::exchange(deleted_finished, {});
+  }
+
+  // `change` happens between the first plan and its execution.
+  CycleResult Prune(const std::function<void()>& change = [] {}) {
+    runtime = std::make_unique<MemoryRuntime>(seen.runtime);
+    runtime->exits->insert(seen.exits->begin(), seen.exits->end());
+    return PruneAgain(change);
+  }
+  CycleResult PruneAgain(const std::function<void()>& change = [] {}) {
+    readings = 0;
+    Gate gate(policy, *runtime, this, *this, stop.get_token());
+    const Cycle cycle{.observer = {*runtime, *this, steady, [&] { return seen.machine; },
+                                   seen.limit_bytes, 1U << 27, KubeletLists::kAuto,
+                                   [&](const std::string& path) {
+                                     return on_disk.contains(path) ? Presence::kPresent
+                                                                   : Presence::kAbsent;
+                                   }},
+                      .executor = {*runtime, gate, steady, stop.get_token(), /*width=*/1},
+                      .policy = policy,
+                      .watcher = [&](const auto&, const auto&) {
+                        if (readings++ == 0) change();
+                      }};
+    CycleResult result = *cycle.Run(state);
+    result.Add(cycle.DeleteTerminatedPods(state, base::Moment::max()));
+    return result;
+  }
+
+  void Flood() {
+    for (int i = 0; i < 7; ++i) Finished(fmt::format("p{}", i));
+  }
+
+  // Each removal outlasts its plan.
+  CycleResult PruneSlowly(const std::function<void()>& at_each_removal = [] {}) {
+    return Prune([&] {
+      runtime->before = [&](std::string_view call, std::string_view) {
+        if (call != "RemoveContainer") return absl::OkStatus();
+        steady.Pass(kPlanLife);
+        at_each_removal();
+        return absl::OkStatus();
+      };
+    });
+  }
+
+  TestClock steady;
+  std::stop_source stop;
+  TextSet<std::string> on_disk{"/kubelet/pods/p0"};
+  std::vector<std::string> deleted_finished;
+  std::function<void(ApiView&)> on_view = [](ApiView&) {};  // Of each consistent list.
+  std::function<void()> on_restart = [] {};
+  State state;
+  int readings = 0;
+  std::unique_ptr<MemoryRuntime> runtime;
+  std::vector<std::size_t> left_at_list;
+  std::string list_problem;
+  std::vector<std::pair<std::string, base::Moment>> deletions;
+  absl::Status answer_to_delete;
+};
+
+}  // namespace guard::testing
