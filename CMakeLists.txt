@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(cri-guard VERSION 0.1.0 LANGUAGES CXX)
+project(cri-guard VERSION 0.2.0 LANGUAGES CXX)
 
 option(CRI_GUARD_TESTS "Build the unit tests and benchmarks" OFF)
 set(CRI_GUARD_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")

@@ -12,6 +12,8 @@ namespace {
 constexpr int kTimePerWalk = 10;
 // A walk this short is no burden, so the next need not wait.
 constexpr std::chrono::seconds kCheapWalk{1};
+// Items can give way to others of the same size, so sizes that add up do not vouch for ever.
+constexpr base::Duration kLifeOfWalk = std::chrono::minutes(10);
 
 // What the routes to one refused list share.
 template <typename Item>
@@ -57,7 +59,8 @@ absl::StatusOr<List<Item>> ByState(Search<Item>& search) {
 // Fills the refused states from the last walk. Complete if their bytes add up.
 template <typename Item>
 absl::StatusOr<List<Item>> FromLastWalk(Search<Item>& search) {
-  if (search.parts.empty() || !search.gathered) return List<Item>{.complete = false};
+  if (search.parts.empty() || !search.gathered || search.clock.Now() >= search.gathered->expires)
+    return List<Item>{.complete = false};
   const List<Item>& known = search.gathered->list;
   Parts<Item> parts = search.parts;
   for (auto& [state, part] : parts) {
@@ -68,7 +71,9 @@ absl::StatusOr<List<Item>> FromLastWalk(Search<Item>& search) {
     }
     part.complete = known.complete && bytes == part.bytes;
   }
-  return JoinParts<Item>(parts);
+  List<Item> list = JoinParts<Item>(parts);
+  list.recalled = true;
+  return list;
 }
 
 template <typename Item>
@@ -79,7 +84,8 @@ absl::StatusOr<List<Item>> ByLabelsAndWalk(Search<Item>& search) {
   }
   ASSIGN_OR_RETURN(List<Item> list, Gather<Item>(search.runtime, search.parts, search.sandboxes));
   const base::Duration cost = search.clock.Now() - start;
-  search.gathered = {list, cost < kCheapWalk ? start : start + kTimePerWalk * cost};
+  search.gathered = {list, cost < kCheapWalk ? start : start + kTimePerWalk * cost,
+                     start + std::max(kLifeOfWalk, kTimePerWalk * cost)};
   return list;
 }
 

@@ -14,6 +14,7 @@ template <typename Item>
 struct Gathered {
   List<Item> list;
   base::Moment next_walk;
+  base::Moment expires;
 };
 
 // What one reading leaves to the next.

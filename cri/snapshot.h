@@ -114,6 +114,7 @@ struct List {
   base::Duration duration{};                   // Of the call that the kubelet makes.
   std::optional<Batches> batches;              // Nothing unless a streaming call has answered.
   bool stream_failed = false;                  // The runtime has that call, but it broke off.
+  bool recalled = false;                       // Some items are from an earlier reading.
   std::vector<std::shared_ptr<const void>> storage;
 };
 

@@ -90,14 +90,13 @@ void FollowRecovery(State& state, const Observed& observed, const Plan& plan,
 }
 
 // An item that a complete reading lacks has gone, and needs no retry.
-void ForgetWhatWent(Carryover& carryover, const Observed& observed) {
-  const Observation& observation = observed.observation;
+void ForgetWhatWent(Carryover& carryover, const Observation& observation) {
   if (carryover.retries.empty() || !observation.complete()) return;
   TextMap<std::string, Retry> left;
   // What an earlier walk found lacks whatever we removed, and its bytes can add up by chance.
-  if (observed.reads.containers || observed.reads.sandboxes) {
+  if (observation.runtime.containers.recalled || observation.runtime.sandboxes.recalled) {
     for (const auto& entry : carryover.retries) {
-      if (entry.second.counted && entry.second.waiting) left.insert(entry);
+      if (entry.second.counted) left.insert(entry);
     }
   }
   const auto keep = [&](std::string_view id) {
@@ -148,7 +147,7 @@ State Advance(State state, const Observed& observed, const Plan& plan, const Out
   LearnFromApi(state, observed, plan);
   RememberFinishedPods(state, observed.observation, plan);
   FollowRecovery(state, observed, plan, outcome, now);
-  ForgetWhatWent(state.carryover, observed);
+  ForgetWhatWent(state.carryover, observed.observation);
   state = Advance(std::move(state), outcome, now);
 
   // While the kubelet is blind, each item that turns out to be stuck brings the others nearer.

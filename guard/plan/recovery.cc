@@ -50,6 +50,9 @@ class RecoveryPlanner {
     auto with_sidecars = AddEnded();
     if (Over()) AddWithSidecars(std::move(with_sidecars));
     if (left_.sizes().sandboxes > marks_.limit) AddUnstarted();
+    // A pod's age runs from its report, so in this order they also go as a dry run has said.
+    std::ranges::sort(recovery_.settled, {},
+                      [&](const auto& each) { return index_.pods[each.first].created_at; });
     const bool helps = std::ranges::any_of(kLists, [&](ListKind list) {
       return before[list] > marks_.limit && left_.sizes()[list] < before[list];
     });
@@ -175,6 +178,7 @@ std::pair<Observation, Carryover> AfterRecovery(Observation observation, const P
   for (const Index pod : recovery.ended) carryover.ended_for_kubelet.emplace(index.pods[pod].uid);
   for (const auto& [pod, result] : recovery.settled) {
     pods.at(result.uid).phase = result.phase;
+    pods.at(result.uid).finished_at = observation.machine.now;
     carryover.ended_for_kubelet.insert(result.uid);
   }
   for (const Index i : recovery.sidecars) {

@@ -124,6 +124,14 @@ class Node:
         if program == self.runtime:
             wait_for("the runtime", self.cri.is_up)
 
+    @contextmanager
+    def frozen(self, program: str) -> Iterator[None]:
+        self.signal(program, "STOP")
+        try:
+            yield
+        finally:
+            self.signal(program, "CONT")
+
     def restart(self, program: str) -> None:
         with self.stopped(program):
             pass

@@ -36,6 +36,11 @@ absl::Status World::Call(cri::Change change, std::string_view id) {
 
 // Stops the item here if the guard may, so that the runtime does not count it as killed.
 void World::AllowStop(std::string_view id) {
+  // The runtime may have lost the sandbox itself.
+  for (const auto& [ignored, held] : runtime.containers) {
+    if (held.sandbox_id == id && held.labelled && PodOf(held.pod_uid).evicted)
+      EndEvicted(PodOf(held.pod_uid));
+  }
   if (const auto found = runtime.containers.find(id); found != runtime.containers.end()) {
     cri::Container& container = found->second;
     const Pod& pod = PodOf(container.pod_uid);

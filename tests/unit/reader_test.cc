@@ -28,7 +28,7 @@ class Reading : public ::testing::Test {
   }
 
   absl::StatusOr<cri::Snapshot> Read() {
-    ASSIGN_OR_RETURN(cri::Reading reading, cri::Read(runtime, TestClock(), 1U << 27, memory));
+    ASSIGN_OR_RETURN(cri::Reading reading, cri::Read(runtime, clock, 1U << 27, memory));
     memory = reading.memory;
     return reading.snapshot;
   }
@@ -45,6 +45,7 @@ class Reading : public ::testing::Test {
   }
 
   Scene scene;
+  TestClock clock;
   MemoryRuntime runtime;
   cri::ReadMemory memory;
 };
@@ -83,6 +84,16 @@ TEST_F(Reading, AStuckNodeIsWalkedOnceEvenIfWeRemoveSome) {
   runtime.containers.erase(runtime.containers.begin());
   ExpectWhole();
   EXPECT_EQ(runtime.status_calls, 0);
+}
+
+TEST_F(Reading, AnItemOfTheSameSizeInAnothersPlaceIsFoundWithinTenMinutes) {
+  Flood(1200, 1);
+  ExpectWhole();
+  auto swapped = runtime.containers.extract(runtime.containers.begin());
+  swapped.key() = swapped.mapped().id = scene.Keep(std::string(64, 'f'));
+  runtime.containers.insert(std::move(swapped));
+  clock.Pass(std::chrono::minutes(10));
+  ExpectWhole();
 }
 
 TEST_F(Reading, AHoleInTheWalkMakesTheListIncomplete) {

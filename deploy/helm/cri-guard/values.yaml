@@ -20,6 +20,9 @@ image:
 runtime: containerd
 # The socket's path on the node, if it is not that runtime's usual one.
 socket: ""
+# The kubelet's --root-dir. The guard looks in its pods folder to see that a deleted pod's token volume
+# is gone. With "", nothing is mounted, and more deleted pods need a restart of the kubelet.
+kubeletRootDir: /var/lib/kubelet
 # Where SELinux enforces, a type that may connect to the socket, such as spc_t.
 seLinuxType: ""
 # Adds a SecurityContextConstraints for the guard, and makes spc_t the default type.
@@ -50,8 +53,9 @@ stateVolume: hostPath
 
 # Other settings for some of the nodes. A node belongs to the first pool whose labels it has; the
 # other nodes use the values of this file. A pool can set config, image, resources, runtime, socket,
-# seLinuxType, stateVolume, hostNetwork, dnsPolicy, dnsConfig, extraEnv, priorityClassName, podLabels,
-# podAnnotations, maxUnavailable, updateStrategy and minReadySeconds. Maps merge, and lists replace.
+# kubeletRootDir, seLinuxType, stateVolume, hostNetwork, dnsPolicy, dnsConfig, extraEnv,
+# priorityClassName, podLabels, podAnnotations, maxUnavailable, updateStrategy and minReadySeconds.
+# Maps merge, and lists replace.
 pools: []
 #  - name: ci
 #    nodeSelector: {example.com/pool: ci}

@@ -1,6 +1,8 @@
 """A release's life on a real cluster, from a dry run to its removal. The tests are its steps."""
 
+import json
 import re
+import shutil
 
 import pytest
 
@@ -68,8 +70,29 @@ def test_a_dry_run_starts_on_a_tainted_node_and_can_be_inspected(release, tenant
 
 def test_a_pod_whose_mounts_the_guard_inherited_can_go(cluster, release):
     # The socket's folder also holds the root of every container that ran when the guard started.
+    # And the kubelet's folder holds their volumes.
+    volume = f"{cluster.pod('elder')['metadata']['uid']}/volumes/"
+    [pid] = succeed(cluster, "pgrep", "--exact", "cri-guard").split()
+    mounts = cluster.path(f"/proc/{pid}/mountinfo")
+    assert volume in mounts.read_text()
+
     cluster.api("DELETE", "/api/v1/namespaces/default/pods/elder")
+
     wait_for("the pod to go", lambda: not cluster.containers_of("elder"))
+    wait_for("its volume to go", lambda: volume not in mounts.read_text())
+
+
+def test_the_pod_sees_that_a_deleted_pods_token_volume_is_gone(cluster, release, tenants):
+    tenants.finish("default/deleted")
+    [pid] = succeed(cluster, "pgrep", "--exact", "cri-guard").split()
+    # A kubelet that works would remove the container itself, and one that is frozen has no exec.
+    with cluster.frozen("kubelet"):
+        cluster.force_delete("deleted")
+        environment = cluster.path(f"/proc/{pid}/environ").read_text().strip("\0").split("\0")
+        listed = succeed(cluster, "env", "--ignore-environment", *environment, shutil.which("nsenter"),
+                         f"--target={pid}", "--mount", "--net", "--pid", "cri-guard", "inspect", "pods",
+                         "--pod=deleted", "-o", "json")
+    assert [each["reason"] for each in json.loads(listed)["sandboxes"]] == ["gone"]
 
 
 def test_the_pod_finds_the_socket_of_a_restarted_runtime(cluster, release):

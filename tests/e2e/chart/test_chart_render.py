@@ -67,7 +67,7 @@ def test_only_the_own_node_policy_is_on_by_default(chart, default):
     ({"runtime": "k3s"}, "/run/k3s/containerd", "containerd.sock"),
     ({"socket": "/var/snap/run/cri.sock"}, "/var/snap/run", "cri.sock")])
 def test_it_mounts_the_sockets_folder_read_only(chart, values, folder, name):
-    objects = chart.render(values | {"stateVolume": "emptyDir"})
+    objects = chart.render(values | {"stateVolume": "emptyDir", "kubeletRootDir": ""})
     [volume] = [each for each in objects.pod["volumes"] if "hostPath" in each]
     [mount] = [each for each in objects.container["volumeMounts"] if each["name"] == volume["name"]]
     assert volume["hostPath"] == {"path": folder, "type": "Directory"}

@@ -157,9 +157,20 @@ def test_the_state_folder_is_writable(chart, values, path, source):
     assert {"name": "state", source: details} in objects.pod["volumes"]
 
 
+@pytest.mark.parametrize("values, path", [
+    ({}, "/var/lib/kubelet/pods"), ({"kubeletRootDir": None}, "/var/lib/kubelet/pods"),
+    ({"kubeletRootDir": "/var/lib/k0s/kubelet/"}, "/var/lib/k0s/kubelet/pods")])
+def test_the_kubelets_pods_are_mounted_at_their_own_path_and_follow_the_node(chart, values, path):
+    objects = chart.render(values)
+    assert {"name": "pods", "mountPath": path, "readOnly": True,
+            "mountPropagation": "HostToContainer"} in objects.container["volumeMounts"]
+    assert {"name": "pods", "hostPath": {"path": path, "type": "DirectoryOrCreate"}} in objects.pod[
+        "volumes"]
+
+
 def test_with_no_state_folder_nothing_is_writable(chart):
     objects = chart.render({"config.state-dir": "none"})
-    assert [each["name"] for each in objects.pod["volumes"]] == ["config", "runtime"]
+    assert [each["name"] for each in objects.pod["volumes"]] == ["config", "runtime", "pods"]
     assert all(each["readOnly"] for each in objects.container["volumeMounts"])
 
 

@@ -40,6 +40,7 @@ tr -d - </proc/sys/kernel/random/uuid >$root/etc/machine-id
 for folder in /run/{containerd,crio,elsewhere}; do
   [[ ! -d $folder ]] || mount --bind --mkdir "$folder" "$root$folder"
 done
+[[ ! -d /var/lib/kubelet/pods ]] || mount --bind --mkdir /var/lib/kubelet/pods $root/var/lib/kubelet/pods
 
 mount -t tmpfs -o mode=755 tmpfs $root/dev
 cp -a /dev/{null,zero,full,random,urandom,tty} $root/dev/

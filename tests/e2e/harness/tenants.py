@@ -67,6 +67,12 @@ class Tenants:
             "metadata": {"name": key.split("/")[1]}, "target": {"name": node}})
         return key
 
+    def finish(self, key, **options):
+        """Runs a pod to its end, and waits until the kubelet has taken its token volume away."""
+        self.wait_for_phase("Succeeded", [self.create(key, **options)])
+        folder = self.cluster.path("/var/lib/kubelet/pods") / self.pods()[key]["metadata"]["uid"]
+        wait_for("its volumes to go", lambda: not any(folder.glob("volumes/*/kube-api-access-*")))
+
     def rejected(self, key):
         """A pod that the kubelet refuses as OutOfcpu."""
         greedy = container("main", "true") | {"resources": {"requests": {"cpu": "10000"}}}

@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 from harness.systemd import UNIT, booted
+from harness.tenants import Tenants
 from lab import flood
 from lab.cri import KUBELET_LIMIT
 from lab.pods import Pod
@@ -17,7 +18,7 @@ SHORT_WATCHDOG = (f"WatchdogSec={WATCHDOG_SECONDS}s", "RestartSec=100ms")
 
 @pytest.fixture(scope="module")
 def machine(start_cluster):
-    with booted(start_cluster()) as machine:
+    with booted(start_cluster(complete=True)) as machine:
         yield machine
 
 
@@ -51,6 +52,16 @@ def test_the_unit_is_valid_and_its_exposure_is_at_most_two(host):
 
     report = host.run("systemd-analyze", "security", "--offline=true", UNIT).stdout
     assert float(re.search(r"Overall exposure level for \S+ ([\d.]+)", report)[1]) <= 2.0, report
+
+
+def test_it_sees_that_a_deleted_pods_token_volume_is_gone(host):
+    cluster = host.node
+    Tenants(cluster).finish("default/deleted")
+    host.configure("maximum-dead-containers: 0\nminimum-container-ttl-duration: 0s")
+    with cluster.frozen("kubelet"):
+        cluster.force_delete("deleted")
+        start(host)
+        host.endpoint.wait_for_metric("removed_total", 1, kind="container", reason="gone")
 
 
 def test_the_memory_limit_follows_the_largest_reply(host):

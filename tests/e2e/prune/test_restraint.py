@@ -42,9 +42,8 @@ def test_a_healthy_node_is_left_alone(cluster):
 def test_a_dry_run_changes_nothing(cluster):
     before = cluster.cri.states()
 
-    result = Guard({"message_limit": LIMIT}, cluster)("prune", "--dry-run", "--all", "-o", "json")
+    report = Guard({"message_limit": LIMIT}, cluster).prune("--dry-run", "--all")
 
-    report = result.json(result.status)
     assert report["dryRun"] is True
     assert removed(report) == dict.fromkeys(before, "finished")
     assert cluster.cri.states() == before
@@ -52,11 +51,11 @@ def test_a_dry_run_changes_nothing(cluster):
 
 def test_a_flood_of_new_pods_pays_before_a_quiet_namespaces_old_ones(cluster):
     guard = Guard({"message_limit": LIMIT}, cluster)
-    planned = guard("prune", "--dry-run", "-o", "json")
+    planned = guard.prune("--dry-run")
 
     report = guard.prune()
 
-    assert removed(report) == removed(planned.json(planned.status))
+    assert removed(report) == removed(planned)
     assert {item["namespace"] for item in report["removed"]} == {"noisy"}
     assert LIMIT // 2 - 251_000 < cluster.cri.reply_bytes("sandboxes") <= LIMIT // 2
     for name in QUIET:

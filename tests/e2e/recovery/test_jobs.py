@@ -64,8 +64,7 @@ def test_every_kind_of_job(cluster, tenants, jobs, on_node, restarting):
 
     assert (reported(report), report["kubeletRestarts"], report["errors"]) == (results, 2, [])
     assert set(removed(report).values()) == {"finished"}
-    assert len({item["pod"] for item in report["removed"]}) == len(
-        {item["pod"] for item in planned["removed"]})
+    assert removed(report) == removed(planned)
     cluster.run_new_pod()
     for name, (phase, codes) in results.items():
         assert jobs.counts(name) == ((1, 0) if phase == "Succeeded" else (0, 1)), name
@@ -106,9 +105,8 @@ def test_pods_that_never_started(cluster, tenants, restarting):
     wait_for("the kubelet to go blind", tenants.blind)
     cluster.tag_image(late["image"])
 
-    result = restarting("prune", "-o", "json")
+    report = restarting.prune()
 
-    report = result.json(result.status)
     assert set(removed(report).values()) == {"unstarted"} and report["errors"] == []
     assert (report["kubeletRestarts"], report["reported"]) == (1, [])
 

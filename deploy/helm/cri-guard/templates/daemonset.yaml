@@ -2,6 +2,8 @@
 {{- range (include "cri-guard.pools" . | fromJson).pools }}
 {{- $state := get .Values.config "state-dir" | default "/var/lib/cri-guard" }}
 {{- $folder := include "cri-guard.socket" . | dir }}
+{{- $kubelet := dig "kubeletRootDir" "/var/lib/kubelet" .Values }}
+{{- $pods := print $kubelet "/pods" | clean }}
 {{- $labels := mergeOverwrite (dict) (.Values.commonLabels | default dict) (.Values.podLabels | default dict)
     (include "cri-guard.selector" . | fromYaml)
     (dict "app.kubernetes.io/version" .Chart.AppVersion "cri-guard/pool" .Pool.name) }}
@@ -103,6 +105,11 @@ spec:
           volumeMounts:
             - {name: config, mountPath: /etc/cri-guard, readOnly: true}
             - {name: runtime, mountPath: {{ print "/host" $folder | quote }}, readOnly: true}
+            {{- if $kubelet }}
+            # At the node's own path, which is the one in a container's status. The pod follows the
+            # node's unmounts, or it would keep every volume that was mounted when it started.
+            - {name: pods, mountPath: {{ quote $pods }}, readOnly: true, mountPropagation: HostToContainer}
+            {{- end }}
             {{- if ne $state "none" }}
             - {name: state, mountPath: {{ quote $state }}}
             {{- end }}
@@ -112,6 +119,11 @@ spec:
         # The folder, because a runtime that restarts makes a new socket.
         - name: runtime
           hostPath: {path: {{ quote $folder }}, type: Directory}
+        {{- if $kubelet }}
+        # Where the kubelet has another folder, the guard starts all the same, and names that one.
+        - name: pods
+          hostPath: {path: {{ quote $pods }}, type: DirectoryOrCreate}
+        {{- end }}
         {{- if ne $state "none" }}
         - name: state
           {{- if eq (toString .Values.stateVolume) "emptyDir" }}
