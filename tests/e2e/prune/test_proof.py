@@ -139,7 +139,7 @@ def test_the_sandbox_died_before_the_overflow(cluster, tenants, on_node):
         # Without its class, the kubelet can make no new sandbox.
         cluster.api("DELETE", f"{RUNTIME_CLASSES}/lab")
         stop_sandbox(cluster, "payment")
-        wait_for("a try", lambda: "Failed to create sandbox for pod" in cluster.log("kubelet"))
+        wait_for("a try", lambda: "CreatePodSandboxError" in cluster.log("kubelet"))
         weight = go_blind(cluster)
         let_its_worker_wait(cluster, "payment")
         cluster.api("POST", RUNTIME_CLASSES, runtime_class)
