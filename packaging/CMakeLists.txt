@@ -33,7 +33,7 @@ install(FILES ${made}/kubectl-cri_guard DESTINATION bin)
 file(CREATE_LINK cri-guard.8.gz ${made}/kubectl-cri_guard.8.gz SYMBOLIC)
 install(FILES ${made}/cri-guard.8.gz ${made}/kubectl-cri_guard.8.gz DESTINATION share/man/man8)
 install(FILES ${made}/cri-guard.bash DESTINATION share/bash-completion/completions RENAME cri-guard)
-install(FILES copyright ${made}/changelog.gz DESTINATION share/doc/cri-guard)
+install(FILES copyright ../CHANGELOG.md ${made}/changelog.gz DESTINATION share/doc/cri-guard)
 # The runbook links to the other pages.
 install(DIRECTORY ../docs/ DESTINATION share/doc/cri-guard FILES_MATCHING PATTERN *.md)
 file(STRINGS compiled-in.txt packages REGEX "^[^#]")

@@ -16,7 +16,7 @@ from harness.prometheus import shipped
 from lab import tools
 
 PAGES = {str(path.relative_to(tools.ROOT)): path.read_text()
-         for path in [tools.ROOT / "README.md", *sorted(tools.ROOT.glob("docs/*.md"))]}
+         for path in sorted([*tools.ROOT.glob("*.md"), *tools.ROOT.glob("docs/*.md")])}
 REFERENCE = PAGES["docs/configuration.md"]
 GOLDEN = (tools.ROOT / "tests/e2e/monitoring/golden/metrics.prom").read_text()
 METRICS = set(re.findall(r"^# TYPE (\w+)", GOLDEN, re.M))
