@@ -110,7 +110,8 @@ SyntheticNode MakeNode(int containers, Shape shape) {
         .name = fmt::format("build-pipeline-{}", dice.Hex(10)),
         .pod_namespace = fmt::format("team-{}", shape == Shape::kTenAPod ? first % 7 : first),
         .phase = Phase::kSucceeded,
-        .finished_at = base::Time(base::Duration(kStart + first + per_pod))};
+        .finished_at = base::Time(base::Duration(kStart + first + per_pod)),
+        .phase_writer = PhaseWriter::kKubelet};
     (*pods)[pod.uid] = pod;
     const std::string id = dice.Hex(64);
     sandbox_items.push_back(Sandbox(id, pod, first, dice));

@@ -11,8 +11,8 @@ namespace {
 
 // The containers of one pod whose exits are wanted.
 struct Wanted {
-  std::vector<std::string_view> ids;
-  bool one_run_is_enough = false;  // A container that started tells all that is needed.
+  std::vector<const cri::Container*> containers;
+  bool one_run_is_enough = false;  // A container that may have run tells all that is needed.
 };
 
 std::vector<Wanted> ExitsWanted(const Observation& observation, const PodIndex& index) {
@@ -22,7 +22,7 @@ std::vector<Wanted> ExitsWanted(const Observation& observation, const PodIndex& 
     Wanted& of_pod = wanted.emplace_back(Wanted{{}, one_run_is_enough});
     for (const Index i : containers) {
       const cri::Container& container = observation.runtime.containers.items[i];
-      if (container.state == cri::ContainerState::kExited) of_pod.ids.push_back(container.id);
+      if (container.state == cri::ContainerState::kExited) of_pod.containers.push_back(&container);
     }
   };
   for (Index i = 0; i < index.pods.size(); ++i) {
@@ -44,10 +44,10 @@ class StatusCalls {
   ExitMemory Run(std::vector<Wanted> wanted) {
     std::erase_if(wanted, [&](Wanted& of_pod) { return Recall(of_pod); });
     workers_.Run(wanted.size(), [&](std::size_t pod) {
-      for (const std::string_view id : wanted[pod].ids) {
-        const std::optional<Exit> exit = Ask(id);
+      for (const cri::Container* container : wanted[pod].containers) {
+        const std::optional<Exit> exit = Ask(container->id);
         if (!exit) missing_ = true;
-        if (exit && exit->started() && wanted[pod].one_run_is_enough) return;
+        if (exit && MayHaveRun(*container, *exit) && wanted[pod].one_run_is_enough) return;
       }
     });
     const base::Lock lock(mutex_);
@@ -64,15 +64,15 @@ class StatusCalls {
   // Takes what is known out of `of_pod`. True if nothing more is needed.
   bool Recall(Wanted& of_pod) {
     const base::Lock lock(mutex_);
-    bool started = false;
-    std::erase_if(of_pod.ids, [&](std::string_view id) {
-      const auto known = before_.exits->find(id);
+    bool ran = false;
+    std::erase_if(of_pod.containers, [&](const cri::Container* container) {
+      const auto known = before_.exits->find(container->id);
       if (known == before_.exits->end()) return false;
-      started = started || known->second.started();
+      ran = ran || MayHaveRun(*container, known->second);
       exits_.insert(*known);
       return true;
     });
-    return of_pod.ids.empty() || (started && of_pod.one_run_is_enough);
+    return of_pod.containers.empty() || (ran && of_pod.one_run_is_enough);
   }
 
   std::optional<Exit> Ask(std::string_view id) {
@@ -123,8 +123,9 @@ void LookForVolumes(const ExitReader::Look& look, const PodIndex& index, Observa
   for (Index pod = 0; pod < index.pods.size(); ++pod) {
     if (!NeedsExits(observation, index.pods[pod])) continue;
     for (const Index i : index.of_pod.containers[pod]) {
-      const Exit* exit = observation.ExitOf(observation.runtime.containers.items[i].id);
-      if (exit == nullptr || !exit->started()) continue;
+      const cri::Container& container = observation.runtime.containers.items[i];
+      const Exit* exit = observation.ExitOf(container.id);
+      if (exit == nullptr || !MayHaveRun(container, *exit)) continue;
       const auto folder = PodsFolderOf(exit->token_mount, index.pods[pod].uid);
       if (!folder) continue;
       const auto [known, added] = visible.try_emplace(*folder);

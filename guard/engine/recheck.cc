@@ -24,23 +24,8 @@ bool Is(const cri::Found<cri::Container>& found, const cri::Container& item) {
 absl::StatusOr<bool> Recheck::StillStopped(Index pod) {
   // The kubelet never starts such a pod, so a ready sandbox of it is no sign of life.
   if (plan_.verdicts.ended_for_kubelet[pod]) return true;
-  const std::string_view uid = plan_.index.pods[pod].uid;
-  cri::Query<cri::Sandbox> ready{.state = SandboxState::kReady};
-  {
-    // A list can cost twenty times a removal, so all who have asked before it begins share one.
-    const std::uint64_t too_old = lists_begun_;
-    const base::Lock lock(mutex_);
-    if (ready_list_ <= too_old) {
-      const std::uint64_t number = ++lists_begun_;
-      ASSIGN_OR_RETURN(const auto list, runtime_.Select(ready));
-      ready_pods_.clear();
-      for (const cri::Sandbox& sandbox : list.items) ready_pods_.emplace(sandbox.pod_uid);
-      ready_complete_ = list.complete;
-      ready_list_ = number;
-    }
-    if (ready_complete_) return !ready_pods_.contains(uid);
-  }
-  ready.labels = {{cri::kPodUidLabel, uid}};
+  const cri::Query<cri::Sandbox> ready{.state = SandboxState::kReady,
+                                       .labels = {{cri::kPodUidLabel, plan_.index.pods[pod].uid}}};
   ASSIGN_OR_RETURN(const auto list, runtime_.Select(ready));
   return list.bytes == 0;
 }

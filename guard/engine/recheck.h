@@ -2,10 +2,8 @@
 // rests on? Every answer comes from a call that began after the question was asked.
 #pragma once
 
-#include <atomic>
 #include <optional>
 
-#include "base/threads.h"
 #include "cri/runtime.h"
 #include "guard/plan/plan.h"
 
@@ -47,13 +45,6 @@ class Recheck {
   cri::Runtime& runtime_;
   const Observation& observation_;
   const Plan& plan_;
-
-  // Lists of the ready sandboxes are numbered from 1 as they begin.
-  std::atomic<std::uint64_t> lists_begun_ = 0;
-  base::Mutex mutex_;
-  std::uint64_t ready_list_ ABSL_GUARDED_BY(mutex_) = 0;  // The one that the next two are from.
-  bool ready_complete_ ABSL_GUARDED_BY(mutex_) = false;
-  TextSet<std::string> ready_pods_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace guard

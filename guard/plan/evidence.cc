@@ -7,7 +7,7 @@
 namespace guard {
 namespace {
 
-// For a pod of which that container has run.
+// For a pod of which that container may have run.
 Doubt DoubtFromVolume(const Observation& observation, const Exit& exit, std::string_view uid) {
   if (!PodsFolderOf(exit.token_mount, uid)) return Doubt::kNoTokenVolume;
   switch (observation.TokenVolume(exit.token_mount)) {
@@ -29,7 +29,7 @@ Doubt DoubtAboutDeleted(const Observation& observation, const PodIndex& index, I
     if (container.state == cri::ContainerState::kCreated) continue;
     const Exit* exit = observation.ExitOf(container.id);
     if (exit == nullptr && doubt == Doubt::kNoDoubt) doubt = Doubt::kStatusUnread;
-    if (exit == nullptr || !exit->started()) continue;
+    if (exit == nullptr || !MayHaveRun(container, *exit)) continue;
     doubt = DoubtFromVolume(observation, *exit, index.pods[pod].uid);
     // A worker starts no container until it has all of the pod's volumes.
     if (doubt == Doubt::kNoDoubt) break;

@@ -32,6 +32,11 @@ std::optional<std::string_view> PodsFolderOf(std::string_view mount, std::string
 // over.
 bool NeedsExits(const Observation& observation, const Pod& pod);
 
+// This run or an earlier one may have had a process. Earlier runs may have been removed since.
+inline bool MayHaveRun(const cri::Container& container, const Exit& exit) {
+  return exit.started() || container.attempt > 0;
+}
+
 // The API must be trusted, and must have finished or deleted the pod.
 Doubt DoubtAbout(const Observation& observation, const PodIndex& index, Index pod);
 

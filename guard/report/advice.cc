@@ -23,6 +23,7 @@ std::string DescribePrune(const Plan& now) {
       "Remove the dead containers and sandboxes that are safe to remove. The level will then be "
       "{}. 'kubectl logs' stops working for removed containers.",
       Name(LevelOf(SizesOf(plan.after), plan.marks)));
+  if (now.level == Level::kOver) text += " Do this before you delete any pod.";
   if (now.after_recovery)
     text += " The configuration file has restart-kubelet: true, so this also RESTARTS THE KUBELET.";
   if (!plan.evictions.empty()) {

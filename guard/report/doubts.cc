@@ -10,15 +10,17 @@ std::string WhatIsLacking(Doubt doubt, const Observation& observation) {
     case Doubt::kSandboxReady:
       return "The pod is deleted or finished, but it still has a ready sandbox.";
     case Doubt::kPhaseByOther:
-      return "Somebody other than the kubelet marked the pod as finished.";
+      return "Somebody other than the kubelet marked the pod as finished, such as a controller or "
+             "an "
+             "earlier cri-guard --restart-kubelet.";
     case Doubt::kPhaseByUnknown:
       return "The pod is marked as finished, but its managedFields and its containers' statuses do "
              "not show that the kubelet did that.";
     case Doubt::kTokenVolumePresent:
       return "The pod is deleted, but its token volume is still on the disk.";
     case Doubt::kNoTokenVolume:
-      return "The pod is deleted, and it had no service account token volume, whose removal would "
-             "show that the kubelet has finished with it.";
+      return "The pod is deleted. It had no service account token volume, so cri-guard cannot tell "
+             "whether the kubelet has finished with it.";
     case Doubt::kPodsFolderHidden:
       return fmt::format(
           "The pod is deleted, but cri-guard cannot see the kubelet's folder {} to look for its "
@@ -33,12 +35,12 @@ std::string WhatIsLacking(Doubt doubt, const Observation& observation) {
 }
 
 std::string_view WhatMakesItGo(Doubt doubt, Level level) {
-  if (level == Level::kOver)
-    return "After a restart of the kubelet it is safe to remove, as in prune --restart-kubelet.";
+  if (level == Level::kOver) return "To remove it safely, run 'cri-guard prune --restart-kubelet'.";
   if (doubt == Doubt::kPhaseByOther || doubt == Doubt::kPhaseByUnknown)
-    return "Delete the pod with 'kubectl delete pod', and the kubelet removes its containers.";
-  return "A kubelet that works removes it within about a minute. If it stays, read the kubelet's "
-         "log, and restart it with 'systemctl restart kubelet'.";
+    return "Run 'kubectl delete pod -n NAMESPACE POD', and the kubelet removes its containers.";
+  return "A kubelet that works removes its containers within about a minute. If they stay, read "
+         "the "
+         "kubelet's log, and restart the kubelet.";
 }
 
 }  // namespace
@@ -49,7 +51,7 @@ Doubt DoubtOf(const PodIndex& index, const Verdicts& verdicts, Step item) {
 }
 
 std::string Explain(Doubt doubt, const Observation& observation, Level level) {
-  return fmt::format("{} The kubelet may still start it again. {}",
+  return fmt::format("{} The kubelet may still start the pod again. {}",
                      WhatIsLacking(doubt, observation), WhatMakesItGo(doubt, level));
 }
 

@@ -29,10 +29,11 @@ struct Fate {
         spared(plan.spared[list][item] && Removable(reason) && !planned) {}
 
   [[nodiscard]] std::string_view verdict() const { return planned ? "remove" : "keep"; }
-  [[nodiscard]] std::string_view why() const {
-    if (evicted) return Name(Reason::kEvicted);
+  [[nodiscard]] std::string why() const {
+    if (evicted) return std::string(Name(Reason::kEvicted));
     if (spared) return "spared";
-    return Removable(reason) && !planned ? "not-needed" : Name(reason);
+    if (doubt != Doubt::kNoDoubt) return fmt::format("{} ({})", Name(reason), Name(doubt));
+    return std::string(Removable(reason) && !planned ? "not-needed" : Name(reason));
   }
 
   Reason reason;
@@ -246,7 +247,8 @@ void ItemList<Item>::Print(const Plan& plan) const {
                [&](Index i, Derived derived) {
                  const Fate fate = fate_of(i);
                  derived.verdict = fate.verdict();
-                 derived.why = fate.why();
+                 const std::string why = fate.why();
+                 derived.why = why;
                  columns_.Append(text, CellsOf(items[i], derived, settings_.listing));
                  text += '\n';
                });

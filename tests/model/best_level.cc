@@ -27,7 +27,7 @@ bool Proven(const World& world, const World::Pod& pod, const TextSet<std::string
   return std::ranges::none_of(world.runtime.containers, [&](const auto& entry) {
     const auto& [id, each] = entry;
     return each.labelled && each.pod_uid == pod.uid && each.state == ContainerState::kExited &&
-           world.runtime.exits->at(id).started();
+           (world.runtime.exits->at(id).started() || each.attempt > 0);
   });
 }
 

@@ -29,6 +29,7 @@ void Falsify(Flaw flaw, MemoryRuntime& seen, std::deque<std::string>& names) {
     if (flaw == Flaw::kNewerNeedsAttempt)
       each.attempt = static_cast<std::uint32_t>(base::Seconds(each.created_at.time_since_epoch()));
     if (flaw == Flaw::kSameName) each.name = "any";
+    if (flaw == Flaw::kNeverStarted || flaw == Flaw::kNaivePolicy) each.attempt = 0;
     if (flaw == Flaw::kOrderOfRuns) each.name = each.id;
     if (flaw == Flaw::kForeignItems) each.labelled = true;
   }

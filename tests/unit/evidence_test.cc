@@ -65,6 +65,16 @@ TEST_F(Evidence, ADeletedPodThatNeverRanNeedsNothing) {
   EXPECT_EQ(ReasonOf("p"), "orphaned");
 }
 
+TEST_F(Evidence, RemovingAnEarlierRunDoesNotMakeAPodOneThatNeverRan) {
+  Stopped("p");
+  Exited();
+  Container("main", ContainerState::kExited, 1);
+  Exited() = {.code = 128};
+  Prune();
+  EXPECT_TRUE(runtime->containers.contains("p/main/1"));
+  EXPECT_EQ(runtime->containers.size(), 1U);
+}
+
 TEST_F(Evidence, AFolderWithNoneOfTheNodesPodsProvesNothing) {
   Gone("p0");
   on_disk = {"/kubelet/pods", "/kubelet/pods/of-another-disk"};

@@ -77,7 +77,7 @@ bool PodMayGo(const Observation& seen, std::string_view uid) {
   for (const cri::Container& each : seen.runtime.containers.items) {
     if (!each.labelled || each.pod_uid != uid || each.state == ContainerState::kCreated) continue;
     const Exit* exit = seen.ExitOf(each.id);
-    may_have_run = may_have_run || exit == nullptr || exit->started();
+    may_have_run = may_have_run || exit == nullptr || exit->started() || each.attempt > 0;
     token_gone =
         token_gone || (exit != nullptr && seen.TokenVolume(exit->token_mount) == Presence::kAbsent);
   }
