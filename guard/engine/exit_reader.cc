@@ -63,12 +63,12 @@ class StatusCalls {
 
   // Takes what is known out of `of_pod`. True if nothing more is needed.
   bool Recall(Wanted& of_pod) {
-    const base::Lock lock(mutex_);
     bool ran = false;
     std::erase_if(of_pod.containers, [&](const cri::Container* container) {
       const auto known = before_.exits->find(container->id);
       if (known == before_.exits->end()) return false;
       ran = ran || MayHaveRun(*container, known->second);
+      const base::Lock lock(mutex_);
       exits_.insert(*known);
       return true;
     });

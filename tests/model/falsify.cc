@@ -19,6 +19,20 @@ void ShowAllAsDeleted(MemoryRuntime& seen, std::deque<std::string>& names) {
   }
 }
 
+void ShowNoneAsStarted(MemoryRuntime& seen) {
+  seen.exits = std::make_shared<MemoryRuntime::ExitsById>();
+  for (auto& [id, each] : seen.containers) {
+    each.attempt = 0;
+    (*seen.exits)[id] = {.code = 1};
+  }
+}
+
+void ShowAllWithTokens(MemoryRuntime& seen) {
+  seen.exits = std::make_shared<MemoryRuntime::ExitsById>(*seen.exits);
+  for (const auto& [id, each] : seen.containers)
+    (*seen.exits)[id].token_mount = World::Pod{.uid = std::string(each.pod_uid)}.token_volume();
+}
+
 }  // namespace
 
 void Falsify(Flaw flaw, MemoryRuntime& seen, std::deque<std::string>& names) {
@@ -29,7 +43,6 @@ void Falsify(Flaw flaw, MemoryRuntime& seen, std::deque<std::string>& names) {
     if (flaw == Flaw::kNewerNeedsAttempt)
       each.attempt = static_cast<std::uint32_t>(base::Seconds(each.created_at.time_since_epoch()));
     if (flaw == Flaw::kSameName) each.name = "any";
-    if (flaw == Flaw::kNeverStarted || flaw == Flaw::kNaivePolicy) each.attempt = 0;
     if (flaw == Flaw::kOrderOfRuns) each.name = each.id;
     if (flaw == Flaw::kForeignItems) each.labelled = true;
   }
@@ -43,16 +56,8 @@ void Falsify(Flaw flaw, MemoryRuntime& seen, std::deque<std::string>& names) {
       return each.second.labelled && each.second.state == cri::ContainerState::kExited;
     });
   }
-  if (flaw != Flaw::kNeverStarted && flaw != Flaw::kHadAToken && flaw != Flaw::kNaivePolicy) return;
-  seen.exits = std::make_shared<MemoryRuntime::ExitsById>(*seen.exits);
-  for (const auto& [id, each] : seen.containers) {
-    cri::Exit& exit = (*seen.exits)[id];
-    if (flaw == Flaw::kHadAToken) {
-      exit.token_mount = World::Pod{.uid = std::string(each.pod_uid)}.token_volume();
-    } else {
-      exit = {.code = 1};
-    }
-  }
+  if (flaw == Flaw::kNeverStarted || flaw == Flaw::kNaivePolicy) ShowNoneAsStarted(seen);
+  if (flaw == Flaw::kHadAToken) ShowAllWithTokens(seen);
 }
 
 ApiView Falsified(Flaw flaw, ApiView view) {

@@ -82,6 +82,17 @@ const cri::Sandbox* World::ReadySandbox(const Pod& pod) {
                                     .from_api = !pod.is_static});
 }
 
+// As getPhase would find, from the records that are left.
+bool World::LooksOver(const Pod& pod) const {
+  const auto over = [&](const Spec& spec) {
+    const cri::Container* latest = Latest(pod, spec.name);
+    return !Due(spec, latest) && latest->state == ContainerState::kExited;
+  };
+  return std::ranges::all_of(
+             pod.specs, [&](const Spec& each) { return each.role != Role::kMain || over(each); }) ||
+         (pod.specs.front().role == Role::kInit && over(pod.specs.front()));
+}
+
 // With the live spec that the worker has, whatever the API says by now.
 void World::Sync(Pod& pod) {
   // A record that was killed behind the kubelet's back has no exit code, and is a violation
@@ -89,13 +100,7 @@ void World::Sync(Pod& pod) {
   if (runtime.killed > 0) return;
   const Worker was = std::exchange(pod.worker, Worker::kIdle);
   pod.has_status = true;
-  const auto over = [&](const Spec& spec) {
-    const cri::Container* latest = Latest(pod, spec.name);
-    return !Due(spec, latest) && latest->state == ContainerState::kExited;
-  };
-  if (std::ranges::all_of(
-          pod.specs, [&](const Spec& each) { return each.role != Role::kMain || over(each); }) ||
-      (pod.specs.front().role == Role::kInit && over(pod.specs.front()))) {
+  if (LooksOver(pod)) {
     StopSandboxes(pod);
     pod.worker = Worker::kEnded;
     pod.has_result = true;

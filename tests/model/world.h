@@ -125,6 +125,7 @@ class World {
   void Work(Pod& pod, bool at_once = false);
   void WriteStatus(Pod& pod);
   void Sync(Pod& pod);
+  [[nodiscard]] bool LooksOver(const Pod& pod) const;
   [[nodiscard]] bool Due(const Spec& spec, const cri::Container* latest) const;
   // Null if it has none, and none could be made.
   const cri::Sandbox* ReadySandbox(const Pod& pod);

@@ -55,6 +55,19 @@ void Randomise(Scene& scene, Dice& dice) {
   scene.policy.all = dice.OneIn(3);
 }
 
+bool NeverRanOrLostItsToken(const Observation& seen, std::string_view uid) {
+  bool may_have_run = false;
+  bool token_gone = false;
+  for (const cri::Container& each : seen.runtime.containers.items) {
+    if (!each.labelled || each.pod_uid != uid || each.state == ContainerState::kCreated) continue;
+    const Exit* exit = seen.ExitOf(each.id);
+    may_have_run = may_have_run || exit == nullptr || exit->started() || each.attempt > 0;
+    token_gone =
+        token_gone || (exit != nullptr && seen.TokenVolume(exit->token_mount) == Presence::kAbsent);
+  }
+  return token_gone || !may_have_run;
+}
+
 bool PodMayGo(const Observation& seen, std::string_view uid) {
   bool from_api = false;
   for (const cri::Sandbox& each : seen.runtime.sandboxes.items) {
@@ -72,16 +85,7 @@ bool PodMayGo(const Observation& seen, std::string_view uid) {
   const auto api = seen.api.pods->find(uid);
   if (api != seen.api.pods->end())
     return api->second.finished() && api->second.phase_writer == PhaseWriter::kKubelet;
-  bool may_have_run = false;
-  bool token_gone = false;
-  for (const cri::Container& each : seen.runtime.containers.items) {
-    if (!each.labelled || each.pod_uid != uid || each.state == ContainerState::kCreated) continue;
-    const Exit* exit = seen.ExitOf(each.id);
-    may_have_run = may_have_run || exit == nullptr || exit->started() || each.attempt > 0;
-    token_gone =
-        token_gone || (exit != nullptr && seen.TokenVolume(exit->token_mount) == Presence::kAbsent);
-  }
-  return seen.api.fresh && (token_gone || !may_have_run);
+  return seen.api.fresh && NeverRanOrLostItsToken(seen, uid);
 }
 
 template <typename Item>

@@ -89,9 +89,9 @@ def test_the_pod_sees_that_a_deleted_pods_token_volume_is_gone(cluster, release,
     with cluster.frozen("kubelet"):
         cluster.force_delete("deleted")
         environment = cluster.path(f"/proc/{pid}/environ").read_text().strip("\0").split("\0")
-        listed = succeed(cluster, "env", "--ignore-environment", *environment, shutil.which("nsenter"),
-                         f"--target={pid}", "--mount", "--net", "--pid", "cri-guard", "inspect", "pods",
-                         "--pod=deleted", "-o", "json")
+        listed = succeed(cluster, "env", "--ignore-environment", *environment,
+                         shutil.which("nsenter"), f"--target={pid}", "--mount", "--net", "--pid",
+                         "cri-guard", "inspect", "pods", "--pod=deleted", "-o", "json")
     assert [each["reason"] for each in json.loads(listed)["sandboxes"]] == ["gone"]
 
 

@@ -24,7 +24,8 @@ def add_hog(runtime, api, containers=1, pad=110_000):
     pod = api.add(Pod("hog"), "Running", terminationGracePeriodSeconds=2)
     sandbox = runtime.add_sandbox(pod, READY)
     runtime.may_kill |= {sandbox} | {
-        runtime.add_container(pod, sandbox, f"part-{n}", RUNNING, pad=pad) for n in range(containers)}
+        runtime.add_container(pod, sandbox, f"part-{n}", RUNNING, pad=pad)
+        for n in range(containers)}
     return sandbox
 
 
@@ -89,9 +90,10 @@ def test_a_pod_too_big_to_be_listed_is_still_evicted(runtime, api, evicting):
 def test_a_slow_list_of_ready_sandboxes_is_not_used_for_longer(runtime, api, guard):
     pods = [api.add(Pod(f"job-{n}"), "Succeeded") for n in range(6)]
     records = [runtime.add_stopped_pod(pod)[1] for pod in pods]
-    runtime.before("ListPodSandbox", lambda request: time.sleep(0.5 * request.filter.HasField("state")))
-    runtime.before("RemoveContainer",
-                   lambda request: request.id == records[0] and runtime.add_sandbox(pods[-1], READY, 1))
+    runtime.before("ListPodSandbox",
+                   lambda request: time.sleep(0.5 * request.filter.HasField("state")))
+    runtime.before("RemoveContainer", lambda request: request.id == records[0]
+                   and runtime.add_sandbox(pods[-1], READY, 1))
 
     guard.prune("--maximum-dead-containers=0", "--minimum-container-ttl-duration=0")
 
@@ -123,4 +125,5 @@ def test_a_live_pods_superseded_containers_stay_while_others_will_do(runtime, ap
     exits = runtime.add_restarting_pod(api.add(Pod("web", "shop"), "Running"), exits=3, pad=15_000)
     runtime.add_stopped_pod(api.add(Pod("job", "ci"), "Succeeded"), pad=30_000)
     assert set(removed(guard.prune("--message-limit=100000")).values()) == {"finished"}
-    assert set(removed(guard.prune("--message-limit=60000", "--low-threshold=30"))) == set(exits[:2])
+    report = guard.prune("--message-limit=60000", "--low-threshold=30")
+    assert set(removed(report)) == set(exits[:2])

@@ -133,8 +133,8 @@ def test_the_sandbox_died_before_the_overflow(cluster, tenants, on_node):
     key = tenants.create(
         "default/payment", restartPolicy="OnFailure", annotations=HEAVY, runtimeClassName="lab",
         containers=[container("once", "true"), container("main", FOREVER)])
-    wait_for("one to end", lambda: cluster.runs("payment", "once") and len(tenants.running(key)) == 1
-             and cluster.runs("payment", "main"))
+    wait_for("one to end", lambda: cluster.runs("payment", "once") and cluster.runs("payment")
+             and len(tenants.running(key)) == 1)
     with on_node.daemon("--interval=200ms") as daemon:
         # Without its class, the kubelet can make no new sandbox.
         cluster.api("DELETE", f"{RUNTIME_CLASSES}/lab")
