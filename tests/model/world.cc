@@ -97,12 +97,16 @@ void World::Settle() {
 
 ApiView World::Api() const {
   const auto pods = std::make_shared<ApiPods>();
+  // Pods of one name would otherwise tie, and a seed would not replay its history.
+  base::Time created_at;
   for (const Pod& pod : pods_) {
+    created_at += std::chrono::seconds(1);
     if (!pod.in_api || pod.is_static) continue;
     ApiPod& listed = (*pods)[pod.uid] = {.uid = pod.uid,
                                          .name = std::string(pod.name),
                                          .pod_namespace = std::string(pod.pod_namespace),
                                          .phase = pod.reported,
+                                         .created_at = created_at,
                                          .phase_writer = pod.writer,
                                          .phase_version = pod.phase_writes};
     for (const Spec& spec : pod.specs) {
