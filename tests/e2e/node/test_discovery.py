@@ -66,7 +66,8 @@ def answering(guard, *flags):
 
 
 def has_evidence(guard):
-    return set(guard.reasons().values()) == {"gone"}
+    return {each["reason"] for each in guard.inspect("containers", "--pod=job")["containers"]} == {
+        "gone"}
 
 
 @contextmanager

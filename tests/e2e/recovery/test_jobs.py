@@ -103,7 +103,9 @@ def test_pods_that_never_started(cluster, tenants, restarting):
     keys = [tenants.create(f"ci/late-{n}", containers=[late], annotations=padding(250_000))
             for n in range(9)]
     wait_for("the kubelet to go blind", tenants.blind)
-    cluster.tag_image(late["image"])
+    # A worker that is still in its first sync would find the image, and start its pod.
+    with cluster.stopped("kubelet"):
+        cluster.tag_image(late["image"])
 
     report = restarting.prune()
 
