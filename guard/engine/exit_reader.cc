@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/workers.h"
+#include "guard/plan/carryover.h"
 #include "guard/plan/evidence.h"
 #include "guard/plan/pod_result.h"
 
@@ -76,10 +77,8 @@ class StatusCalls {
   }
 
   std::optional<Exit> Ask(std::string_view id) {
-    using namespace std::chrono_literals;
     const auto hung = before_.unanswered.find(id);
-    base::Backoff backoff =
-        hung == before_.unanswered.end() ? base::Backoff{10s, 10min} : hung->second;
+    base::Backoff backoff = hung == before_.unanswered.end() ? kItemBackoff : hung->second;
     if (backoff.until > reader_.clock.Now() || hangs_ >= kMostHangs || outage_) {
       const base::Lock lock(mutex_);
       if (hung != before_.unanswered.end()) unanswered_.insert(*hung);

@@ -108,10 +108,7 @@ class Removals {
   Went TryContainer(Index container, Removal& removal) {
     const std::span<const Index> earlier_runs = plan_.verdicts.earlier_runs[container];
     for (const Index earlier : earlier_runs) {
-      if ((earlier != earlier_runs.front() && Stale()) || Interrupted())
-        return Fate::kLeftForNextPlan;
-      const Fate fate = RemoveOnce(earlier);
-      if (fate == Fate::kFailed || fate == Fate::kLeftForNextPlan) return Fate::kLeftForNextPlan;
+      if (!RemoveFirst(earlier, earlier_runs)) return Fate::kLeftForNextPlan;
       // Its back-off holds this one too, once a reading shows that it is still there.
       ASSIGN_OR_RETURN(const bool gone, recheck_.HasGone(earlier));
       if (!gone) return Fate::kLeftForNextPlan;
@@ -139,11 +136,8 @@ class Removals {
     if (seen) RETURN_IF_ERROR(gate_.StopSandbox(removal));
     const auto containers = plan_.index.containers_of_sandbox[sandbox];
     for (const Index container : containers) {
-      if ((container != containers.front() && Stale()) || Interrupted())
-        return Fate::kLeftForNextPlan;
       // That container's back-off holds its sandbox too.
-      const Fate fate = RemoveOnce(container);
-      if (fate == Fate::kFailed || fate == Fate::kLeftForNextPlan) return Fate::kLeftForNextPlan;
+      if (!RemoveFirst(container, containers)) return Fate::kLeftForNextPlan;
     }
     if (!seen) {
       ASSIGN_OR_RETURN(const bool emptied, recheck_.Empty(sandbox));
@@ -155,6 +149,15 @@ class Removals {
     if (Interrupted()) return Fate::kLeftForNextPlan;
     RETURN_IF_ERROR(gate_.RemoveSandbox(removal));
     return Fate::kRemoved;
+  }
+
+  // For one of `all` the containers that must go before another item. False if that item has to
+  // wait for the next plan. The first is tried even under a stale plan, so that a round gets
+  // somewhere.
+  bool RemoveFirst(Index container, std::span<const Index> all) {
+    if ((container != all.front() && Stale()) || Interrupted()) return false;
+    const Fate fate = RemoveOnce(container);
+    return fate == Fate::kRemoved || fate == Fate::kSkipped;
   }
 
   Fate RemoveOnce(Index container) {

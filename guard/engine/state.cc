@@ -42,7 +42,7 @@ void RememberFinishedPods(State& state, const Observation& observation, const Pl
   for (const std::string& uid : *api.seen_finished) {
     if (!observation.complete() || !state.seen_finished->contains(uid)) uids->insert(uid);
   }
-  const bool ours = !api.node.boot_id.empty() && api.node.boot_id == observation.machine.boot_id;
+  const bool ours = api.HasBootOf(observation.machine);
   for (const Pod& pod : plan.index.pods) {
     if (api.SeenFinished(pod.uid) || (ours && pod.api != nullptr && pod.api->finished_by_kubelet()))
       uids->emplace(pod.uid);

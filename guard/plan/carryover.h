@@ -10,12 +10,15 @@
 
 namespace guard {
 
+// For one item or pod on which a call has failed.
+inline constexpr base::Backoff kItemBackoff{std::chrono::seconds(10), std::chrono::minutes(10)};
+
 // An item or a pod that we tried to make go. The entry lasts for as long as it is still there.
 struct Retry {
   std::string cause;
   bool waiting = true;   // It is in back-off, and others take its place.
   bool counted = false;  // The runtime has said once that it removed it.
-  base::Backoff backoff{std::chrono::seconds(10), std::chrono::minutes(10)};
+  base::Backoff backoff = kItemBackoff;
 };
 
 // How far the procedure of --restart-kubelet has come.

@@ -159,10 +159,13 @@ struct ApiView {
     return fresh || (gone && gone->contains(uid));
   }
 
+  [[nodiscard]] bool HasBootOf(const Machine& machine) const {
+    return !node.boot_id.empty() && node.boot_id == machine.boot_id;
+  }
+
   // Why this cannot be taken for the machine's own node; empty if it can.
   [[nodiscard]] std::string WhyUntrusted(const Machine& machine) const {
-    if (!problem.empty() || (!node.boot_id.empty() && node.boot_id == machine.boot_id))
-      return problem;
+    if (!problem.empty() || HasBootOf(machine)) return problem;
     return "node " + node.name + " has boot id '" + node.boot_id +
            "' in the API, but this machine's is '" + machine.boot_id +
            "'; check --node-name and --kubeconfig";

@@ -11,8 +11,7 @@ std::string WhatIsLacking(Doubt doubt, const Observation& observation) {
       return "The pod is deleted or finished, but it still has a ready sandbox.";
     case Doubt::kPhaseByOther:
       return "Somebody other than the kubelet marked the pod as finished, such as a controller or "
-             "an "
-             "earlier cri-guard --restart-kubelet.";
+             "an earlier cri-guard --restart-kubelet.";
     case Doubt::kPhaseByUnknown:
       return "The pod is marked as finished, but its managedFields and its containers' statuses do "
              "not show that the kubelet did that.";
@@ -39,8 +38,7 @@ std::string_view WhatMakesItGo(Doubt doubt, Level level) {
   if (doubt == Doubt::kPhaseByOther || doubt == Doubt::kPhaseByUnknown)
     return "Run 'kubectl delete pod -n NAMESPACE POD', and the kubelet removes its containers.";
   return "A kubelet that works removes its containers within about a minute. If they stay, read "
-         "the "
-         "kubelet's log, and restart the kubelet.";
+         "the kubelet's log, and restart the kubelet.";
 }
 
 }  // namespace
