@@ -9,7 +9,6 @@
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <cstring>
 
 namespace base {
 namespace {
@@ -39,28 +38,7 @@ bool Unprintable(char c) { return static_cast<unsigned char>(c - ' ') > '~' - ' 
 
 }  // namespace
 
-// Eight bytes at a time: `inspect` checks every cell of some 20,000 rows.
-bool AllPrintable(std::string_view text) {
-  constexpr std::uint64_t kOnes = 0x0101010101010101;
-  std::uint64_t word = 0;
-  if (text.size() < sizeof word) return std::ranges::none_of(text, Unprintable);
-  std::uint64_t odd = 0;
-  for (std::size_t i = 0; i < text.size(); i += sizeof word) {
-    std::memcpy(&word, text.data() + std::min(i, text.size() - sizeof word), sizeof word);
-    odd |= word | (word + kOnes) | (word - kOnes * ' ');
-  }
-  return (odd & kOnes << 7) == 0;
-}
-
-std::size_t PrintableLength(std::string_view text) {
-  return AllPrintable(text) ? text.size() : Printable(text).size();
-}
-
 void AppendPrintable(std::string& out, std::string_view text) {
-  if (AllPrintable(text)) {
-    out += text;
-    return;
-  }
   while (true) {
     const auto* odd = std::ranges::find_if(text, Unprintable);
     out.append(text.begin(), odd);

@@ -14,8 +14,6 @@ namespace base {
 // `text` with every byte that is not printable ASCII written as \xNN.
 std::string Printable(std::string_view text);
 void AppendPrintable(std::string& out, std::string_view text);
-bool AllPrintable(std::string_view text);
-std::size_t PrintableLength(std::string_view text);
 std::string Lower(std::string_view text);
 std::string_view Trim(std::string_view text);
 std::string_view WithoutByteOrderMark(std::string_view text);

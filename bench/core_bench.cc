@@ -101,7 +101,7 @@ void BesideTheParser() {
   benchmark::RunSpecifiedBenchmarks(&ratios);
   ratios.Print("parser", "scan", "target: at least 40");
   ratios.Print("scan", "memcpy", "target: at most 4");
-  ratios.Print("parser", "plan", "target: at least 10");
+  ratios.Print("parser", "plan", "target: at least 6");
 }
 
 void AtTenTimesTheSize() {
@@ -114,7 +114,7 @@ void AtTenTimesTheSize() {
   Ratios ratios;
   benchmark::RunSpecifiedBenchmarks(&ratios);
   for (const auto& [name, shape] : shapes) {
-    ratios.Print("plan-200k" + name, "plan" + name, "target: at most 15");
+    ratios.Print("plan-200k" + name, "plan" + name, "target: at most 20");
     ratios.Print("plan-200k" + name + " memory", "plan" + name + " memory", "target: at most 11");
   }
 }

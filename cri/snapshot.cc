@@ -5,8 +5,8 @@
 namespace cri {
 namespace {
 
-void Relocate(Arena& arena, std::initializer_list<base::PackedView*> fields) {
-  for (base::PackedView* field : fields) {
+void Relocate(Arena& arena, std::initializer_list<std::string_view*> fields) {
+  for (std::string_view* field : fields) {
     const std::string_view text = *field;
     char* copy = static_cast<char*>(arena.allocate(text.size(), 1));
     text.copy(copy, text.size());

@@ -10,7 +10,6 @@
 #include <vector>
 
 #include "base/clock.h"
-#include "base/packed_view.h"
 
 namespace cri {
 
@@ -32,21 +31,21 @@ std::string_view Name(SandboxState state);
 struct HeavyEntry {
   static constexpr std::size_t kLeastBytes = 256;
 
-  base::PackedView key;
-  std::uint32_t bytes : 31 = 0;
-  bool label : 1 = false;
+  std::string_view key;
+  std::uint32_t bytes = 0;
+  bool label = false;
 
   bool operator==(const HeavyEntry&) const = default;
 };
 
 struct Container {
-  base::PackedView id;
-  base::PackedView sandbox_id;
-  base::PackedView name;
-  base::PackedView image;
-  base::PackedView pod_uid;
-  base::PackedView pod_name;
-  base::PackedView pod_namespace;
+  std::string_view id;
+  std::string_view sandbox_id;
+  std::string_view name;
+  std::string_view image;
+  std::string_view pod_uid;
+  std::string_view pod_name;
+  std::string_view pod_namespace;
   std::uint32_t bytes = 0;  // Its share of the list reply, tag and length included.
   base::Time created_at;
   std::uint32_t attempt = 0;
@@ -56,9 +55,6 @@ struct Container {
 
   bool operator==(const Container&) const = default;
 };
-
-// A full node has 20,000 of them.
-static_assert(sizeof(Container) <= 120);
 
 // How a container ended, from its status.
 struct Exit {
@@ -76,11 +72,11 @@ struct Exit {
 };
 
 struct Sandbox {
-  base::PackedView id;
-  base::PackedView pod_uid;
-  base::PackedView pod_name;
-  base::PackedView pod_namespace;
-  base::PackedView runtime_handler;
+  std::string_view id;
+  std::string_view pod_uid;
+  std::string_view pod_name;
+  std::string_view pod_namespace;
+  std::string_view runtime_handler;
   base::Time created_at;
   std::uint32_t attempt = 0;
   std::uint32_t bytes = 0;

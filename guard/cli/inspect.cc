@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <future>
 
 #include "base/text.h"
 #include "guard/cli/commands.h"
@@ -23,9 +22,8 @@ using Printer =
 Result ReadNode(Settings settings, const Viewer& view) {
   settings.policy.dry_run = true;
   const Shutdown shutdown;
-  // Static, because the process ends next, and freeing a long reply piece by piece takes time.
-  ASSIGN_OR_RETURN(static const auto session, RuntimeSession::Open(settings, {}, shutdown));
-  ASSIGN_OR_RETURN(static const Observation observation,
+  ASSIGN_OR_RETURN(const auto session, RuntimeSession::Open(settings, {}, shutdown));
+  ASSIGN_OR_RETURN(const Observation observation,
                    session->cycle().observer.ObserveAtOnce(shutdown.cancel));
   return view(*session, observation, settings);
 }
@@ -86,12 +84,12 @@ Result ShowList(Settings chosen, std::initializer_list<std::string_view> states,
           ASSIGN_OR_RETURN(listing.with_labels,
                            IdsWithLabels(session.reader(), read.items, listing.labels));
         }
-        auto rows = std::async(std::launch::async, [&] {
-          return report::ItemList(read, observation.machine.now, settings);
-        });
         const Plan plan = MakePlan(observation, settings.policy);
         report::WarnOfGaps(observation, plan);
-        rows.get().Print(plan);
+        report::PrintItems(
+            observation, plan.forecast(),
+            std::is_same_v<Item, cri::Container> ? ListKind::kContainers : ListKind::kSandboxes,
+            settings);
         return ExitFor(plan.level);
       });
 }
@@ -101,7 +99,7 @@ absl::Status ShowItem(const std::string& prefix, RuntimeSession& session,
   std::vector<std::pair<Step, std::string_view>> found;
   ForEachList(observation.runtime, [&](ListKind list, const auto& items) {
     for (Index i = 0; i < items.size(); ++i) {
-      if (items[i].id.view().starts_with(prefix)) found.emplace_back(Step{list, i}, items[i].id);
+      if (items[i].id.starts_with(prefix)) found.emplace_back(Step{list, i}, items[i].id);
     }
   });
   if (found.empty()) {

@@ -20,15 +20,6 @@ void Note(Pod& pod, ContainerState state) {
   pod.state_unknown = pod.state_unknown || state == ContainerState::kUnknown;
 }
 
-// A record's strings are still in the reply, which is far larger than the cache.
-constexpr std::size_t kLookAhead = 32;
-[[gnu::always_inline]] inline void Prefetch(std::initializer_list<std::string_view> texts) {
-  for (const std::string_view text : texts) {
-    __builtin_prefetch(text.data());
-    __builtin_prefetch(text.data() + text.size());
-  }
-}
-
 class Indexer {
  public:
   explicit Indexer(const Observation& observation)
@@ -39,20 +30,11 @@ class Indexer {
     pods_.reserve(sandboxes_.size());
     sandbox_ids_.reserve(sandboxes_.size());
     index_.pods.reserve(sandboxes_.size());
-    index_.pod_of.sandboxes.reserve(sandboxes_.size());
-    index_.pod_of.containers.reserve(containers_.size());
-    sandbox_of_container_.reserve(containers_.size());
-    index_.name_hashes.reserve(containers_.size());
-    index_.id_hashes.reserve(containers_.size());
   }
 
   PodIndex Run() {
-    AddAll(sandboxes_);
-    AddAll(containers_);
-    for (std::size_t i = 0; i < containers_.size(); ++i) {
-      if (i + kLookAhead < containers_.size()) LookAheadToPods(i);
-      AddToPod(containers_[i], sandbox_of_container_[i]);
-    }
+    for (const cri::Sandbox& sandbox : sandboxes_) Add(sandbox);
+    for (const cri::Container& container : containers_) Add(container);
     // An unlabelled sandbox is never touched, but the kubelet counts it as its pod's.
     for (const cri::Sandbox& sandbox : sandboxes_) {
       if (sandbox.labelled) continue;
@@ -69,49 +51,6 @@ class Indexer {
   }
 
  private:
-  // In two stages: an item's strings, and once those are here, its places in the hash tables.
-  template <typename Item>
-  void AddAll(std::span<const Item> items) {
-    for (std::size_t i = 0; i < items.size(); ++i) {
-      if (i + kLookAhead < items.size())
-        LookAhead(items[i + kLookAhead], items[i + kLookAhead / 2]);
-      Add(items[i]);
-    }
-  }
-
-  // GCC takes a function that only prefetches for one with no effect, and drops its calls.
-  [[gnu::always_inline]] void LookAhead(const cri::Sandbox& far, const cri::Sandbox& near) const {
-    Prefetch({far.id, far.pod_uid, far.pod_namespace});
-    sandbox_ids_.prefetch(near.id);
-    pods_.prefetch(near.pod_uid);
-    namespaces_.prefetch(near.pod_namespace);
-    api_pods_.prefetch(near.pod_uid);
-  }
-
-  [[gnu::always_inline]] void LookAhead(const cri::Container& far,
-                                        const cri::Container& near) const {
-    // A table of fewer stays in the cache, and the prefetch would only hash the id twice.
-    constexpr std::size_t kManySandboxes = 4096;
-    Prefetch({far.id, far.sandbox_id, far.name});
-    if (sandboxes_.size() > kManySandboxes) sandbox_ids_.prefetch(near.sandbox_id);
-  }
-
-  [[nodiscard]] Index HostOf(Index sandbox) const {
-    return sandbox == kNone ? kNone : index_.pod_of.sandboxes[sandbox];
-  }
-
-  [[gnu::always_inline]] void LookAheadToPods(std::size_t i) const {
-    Prefetch({containers_[i + kLookAhead].pod_uid});
-    if (const Index far = HostOf(sandbox_of_container_[i + kLookAhead]); far != kNone) {
-      __builtin_prefetch(&index_.pods[far].uid);
-      __builtin_prefetch(&index_.pods[far].pod_namespace);
-    }
-    if (const Index near = HostOf(sandbox_of_container_[i + kLookAhead / 2]); near != kNone) {
-      Prefetch({index_.pods[near].uid});
-      __builtin_prefetch(&index_.namespaces[index_.pods[near].pod_namespace].bytes);
-    }
-  }
-
   [[nodiscard]] bool SandboxesLost(Index pod) const {
     return index_.of_pod.sandboxes[pod].empty() &&
            std::ranges::all_of(index_.of_pod.containers[pod],
@@ -179,13 +118,9 @@ class Indexer {
 
   void Add(const cri::Container& container) {
     const auto found = sandbox_ids_.find(container.sandbox_id);
-    sandbox_of_container_.push_back(found == sandbox_ids_.end() ? kNone : found->second);
-    index_.name_hashes.push_back(static_cast<std::uint32_t>(TextHash()(container.name)));
-    index_.id_hashes.push_back(static_cast<std::uint32_t>(TextHash()(container.id)));
-  }
-
-  void AddToPod(const cri::Container& container, Index sandbox) {
-    const Index host = HostOf(sandbox);
+    const Index sandbox = found == sandbox_ids_.end() ? kNone : found->second;
+    sandbox_of_container_.push_back(sandbox);
+    const Index host = sandbox == kNone ? kNone : index_.pod_of.sandboxes[sandbox];
     const bool at_home =
         host != kNone && container.labelled && index_.pods[host].uid == container.pod_uid;
     const Index owner = index_.pod_of.containers.emplace_back(at_home ? host : PodOf(container));

@@ -70,9 +70,6 @@ struct PodIndex {
   std::vector<Namespace> namespaces;
   std::vector<Pod> pods;
   PerList<std::vector<Index>> pod_of;  // kNone for items without Kubernetes labels.
-  // Of each container's name and id. They are cheaper to sort by than texts all over the reply.
-  std::vector<std::uint32_t> name_hashes;
-  std::vector<std::uint32_t> id_hashes;
   PerList<Groups> of_pod;
   Groups containers_of_sandbox;
 };

@@ -3,30 +3,8 @@
 #include <algorithm>
 #include <numeric>
 #include <queue>
-#include <span>
 
 namespace guard {
-namespace {
-
-using Aged = std::pair<base::Time, std::uint32_t>;  // An item's creation time and size.
-
-// The oldest items that stay within `limit` together need no order, and a rescue is waiting.
-// Adds most of their bytes to `skipped`, and returns the few among which the limit is passed.
-std::span<Aged> SkipOldest(std::span<Aged> items, std::uint64_t limit, std::uint64_t& skipped) {
-  constexpr std::size_t kFew = 64;
-  while (items.size() > kFew) {
-    const std::span<Aged> older = items.first(items.size() / 2);
-    std::ranges::nth_element(items, older.end());
-    std::uint64_t bytes = 0;
-    for (const Aged& each : older) bytes += each.second;
-    const bool within = skipped + bytes <= limit;
-    if (within) skipped += bytes;
-    items = within ? items.subspan(older.size()) : older;
-  }
-  return items;
-}
-
-}  // namespace
 
 std::string_view Name(Level level) {
   constexpr std::array<std::string_view, 3> kNames{"ok", "high", "over"};
@@ -97,14 +75,12 @@ base::Time OverflowTime(const Observation& observation, bool of_whole_lists) {
   const PerList<Measure> measures = MeasuresOf(observation);
   ForEachList(observation.runtime, [&](ListKind list, const auto& items) {
     if (measures[list].bytes <= observation.limit_bytes) return;
-    std::vector<Aged> all;
-    all.reserve(items.size());
-    for (const auto& item : items) all.emplace_back(item.created_at, item.bytes);
+    std::vector<std::pair<base::Time, std::uint32_t>> by_age;
+    by_age.reserve(items.size());
+    for (const auto& item : items) by_age.emplace_back(item.created_at, item.bytes);
     base::Time passed;
     std::uint64_t bytes = 0;
     const std::size_t batch = of_whole_lists ? SIZE_MAX : ItemsPerReply(observation, list);
-    const std::span<Aged> by_age =
-        batch == SIZE_MAX ? SkipOldest(all, observation.limit_bytes, bytes) : all;
     std::ranges::sort(by_age);
     std::priority_queue<std::uint32_t, std::vector<std::uint32_t>, std::greater<>> heaviest;
     for (auto next = by_age.begin(); next != by_age.end() && bytes <= observation.limit_bytes;

@@ -47,8 +47,6 @@ class Planner {
   }
 
  private:
-  static constexpr std::size_t kItemsAhead = 16;
-
   // Which items are chosen from. The kubelet's come only once the ordinary ones are used up, and
   // spared ones after those.
   enum class Turn : std::uint8_t { kOrdinary, kKubelets, kSpared, kCaps };
@@ -99,18 +97,9 @@ class Planner {
     return !ended;
   }
 
-  // Items come in the runtime's order, and their pods do not.
-  [[gnu::always_inline]] void LookAheadToPod(ListKind list, std::size_t item) const {
-    const std::vector<Index>& pod_of = plan_.index.pod_of[list];
-    if (item >= pod_of.size() || pod_of[item] == kNone) return;
-    __builtin_prefetch(&plan_.index.pods[pod_of[item]].ended_at);
-    __builtin_prefetch(&plan_.index.pods[pod_of[item]].keep);
-  }
-
   void MarkSpared() {
     ForEachList(observation_.runtime, [&](ListKind list, const auto& items) {
       for (Index i = 0; i < items.size(); ++i) {
-        LookAheadToPod(list, i + kItemsAhead);
         const Reason reason = ReasonOf({list, i});
         if (!Removable(reason) && reason != Reason::kUnconfirmed) continue;
         plan_.spared[list][i] = sparing_.Spares({list, i});
@@ -163,7 +152,6 @@ class Planner {
     if (!added) return candidates;
     candidates.reserve(taken_[list].size());
     for (Index i = 0; i < taken_[list].size(); ++i) {
-      LookAheadToPod(list, i + kItemsAhead);
       if (Eligible({list, i}, turn)) candidates.push_back(CandidateFor({list, i}));
     }
     std::sort(candidates.begin(), candidates.end());
@@ -177,21 +165,12 @@ class Planner {
     return admitted;
   }
 
-  // Candidates are sorted by age, and their records are not.
-  [[gnu::always_inline]] void LookAhead(ListKind list, const Candidate& soon) const {
-    __builtin_prefetch(&namespaces_[soon.owner].bytes);
-    __builtin_prefetch(&plan_.verdicts[list][soon.item]);
-    __builtin_prefetch(list == ListKind::kContainers ? &containers_[soon.item].bytes
-                                                     : &sandboxes_[soon.item].bytes);
-  }
-
   template <typename Wanted>
   void TakeFairly(ListKind list, std::span<const Candidate> candidates, const Wanted& wanted) {
     InFairOrder(
         candidates, [&](Index owner) { return namespaces_[owner].bytes[list]; },
-        [&](const Candidate& each, const Candidate& soon) {
+        [&](const Candidate& each) {
           if (!wanted()) return false;
-          LookAhead(list, soon);
           Take({list, each.item});
           return true;
         });

@@ -60,7 +60,7 @@ std::vector<Surplus> ChooseSurplus(Terminated terminated, const PodIndex& index,
   std::sort(candidates.begin(), candidates.end());
   InFairOrder(
       candidates, [&](Index owner) { return counts[owner]; },
-      [&](const Candidate& each, const Candidate& /*soon*/) {
+      [&](const Candidate& each) {
         const ApiPod& pod = *terminated.pods[each.item];
         surplus.push_back({&pod, due(pod)});
         --counts[namespaces.at(pod.pod_namespace)];

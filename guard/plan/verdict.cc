@@ -31,11 +31,12 @@ std::string WhyApiIsUntrusted(const Observation& observation, const PodIndex& in
 
 // Calls `superseded(item, newer)` for each of `series` that another exceeds in both attempt and
 // creation time. The newer one is never superseded itself.
-template <typename Item, typename Id, typename Callback>
-void FindSuperseded(std::span<Index> series, const std::vector<Item>& items, const Id& id,
+template <typename Item, typename Callback>
+void FindSuperseded(std::span<Index> series, const std::vector<Item>& items,
                     const Carryover& carryover, const Callback& superseded) {
   if (series.size() < 2) return;
   // A runtime that lists one id twice does not know which run that is.
+  const auto id = [&](Index i) { return items[i].id; };
   std::ranges::sort(series, {}, id);
   std::size_t distinct = 0;
   for (std::size_t i = 0, end = 0; i < series.size(); i = end) {
@@ -53,7 +54,7 @@ void FindSuperseded(std::span<Index> series, const std::vector<Item>& items, con
       superseded(series[i], newer);
     }
     // One whose record is half gone is no evidence, and must not hold up all the older ones.
-    if (!carryover.retries.empty() && carryover.Waiting(item.id) != nullptr) continue;
+    if (carryover.Waiting(item.id) != nullptr) continue;
     if (latest == kNone || item.created_at > items[latest].created_at) latest = series[i];
   }
 }
@@ -81,7 +82,6 @@ class Classifier {
 
   Verdicts Run() {
     for (Index pod = 0; pod < index_.pods.size(); ++pod) {
-      LookAhead(pod + 8);
       verdicts_.ended_for_kubelet[pod] = EndedForKubelet(index_.pods[pod]);
       const Reason pod_verdict = PodVerdict(pod);
       JudgeContainers(pod, pod_verdict);
@@ -93,21 +93,6 @@ class Classifier {
   }
 
  private:
-  // Pods come in the sandboxes' order, so their other records are all over the memory.
-  [[gnu::always_inline]] void LookAhead(Index pod) const {
-    if (pod >= index_.pods.size()) return;
-    if (const ApiPod* api = index_.pods[pod].api; api != nullptr) {
-      __builtin_prefetch(&api->phase);
-      __builtin_prefetch(&api->phase_writer);
-    }
-    for (const Index i : index_.of_pod.containers[pod]) {
-      __builtin_prefetch(&containers_[i].state);
-      __builtin_prefetch(&index_.name_hashes[i]);
-      __builtin_prefetch(&verdicts_.containers[i]);
-      __builtin_prefetch(&verdicts_.series_of_container[i]);
-    }
-  }
-
   [[nodiscard]] bool Trusted(const Pod& pod) const {
     return verdicts_.api_untrusted_reason.empty() && pod.from_api;
   }
@@ -172,26 +157,15 @@ class Classifier {
       verdicts_.containers[i].reason = ReasonFor(containers_[i].state, pod_verdict);
       if (containers_[i].state == ContainerState::kExited) scratch_.push_back(i);
     }
-    const auto name = [&](Index i) { return std::tie(index_.name_hashes[i], containers_[i].name); };
-    const auto id = [&](Index i) { return std::tie(index_.id_hashes[i], containers_[i].id); };
-    // Equal names are the rule here, so the sort compares them only where hashes collide.
-    const auto hash = [&](Index i) { return index_.name_hashes[i]; };
-    if (!std::ranges::is_sorted(scratch_, {}, hash)) std::ranges::sort(scratch_, {}, hash);
-    const auto collide = [&](Index a, Index b) {
-      return index_.name_hashes[a] == index_.name_hashes[b] && name(a) != name(b);
-    };
-    const bool collides = std::ranges::adjacent_find(scratch_, collide) != scratch_.end();
-    if (collides) std::ranges::sort(scratch_, {}, name);
+    const auto name = [&](Index i) { return containers_[i].name; };
+    std::ranges::sort(scratch_, {}, name);
     for (auto first = scratch_.begin(); first != scratch_.end(); ++verdicts_.series) {
-      const auto last = std::find_if(first + 1, scratch_.end(), [&](Index i) {
-        return index_.name_hashes[i] != index_.name_hashes[*first] ||
-               (collides && name(i) != name(*first));
-      });
+      const auto last = std::ranges::upper_bound(first, scratch_.end(), name(*first), {}, name);
       const std::span series(first, last);
       for (const Index i : series) verdicts_.series_of_container[i] = verdicts_.series;
       if (pod_verdict == Reason::kFinished || pod_verdict == Reason::kAssumedFinished)
         PutNewestLast(series);
-      FindSuperseded(series, containers_, id, carryover_, [&](Index old, Index newer) {
+      FindSuperseded(series, containers_, carryover_, [&](Index old, Index newer) {
         verdicts_.containers[old] = {Reason::kSuperseded, Removable(pod_verdict) ? kNone : newer};
       });
       first = last;
@@ -221,8 +195,7 @@ class Classifier {
     }
     if (!observation_.complete()) return;
     scratch_.assign(all.begin(), all.end());
-    const auto id = [&](Index i) { return sandboxes_[i].id; };
-    FindSuperseded(scratch_, sandboxes_, id, carryover_, [&](Index old, Index newer) {
+    FindSuperseded(scratch_, sandboxes_, carryover_, [&](Index old, Index newer) {
       // Its containers go first, each on its own evidence, so it is empty by the time that it goes.
       const bool empties = std::ranges::all_of(index_.containers_of_sandbox[old], [&](Index i) {
         return verdicts_.containers[i].reason == Reason::kSuperseded;

@@ -4,11 +4,11 @@
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <array>
 
 #include "base/text.h"
 #include "guard/plan/removal.h"
 #include "guard/report/doubts.h"
+#include "guard/report/terminal.h"
 
 namespace guard::report {
 namespace {
@@ -58,7 +58,7 @@ bool Matches(const Item& item, const Listing& listing, const std::optional<RE2>&
   }
   return (listing.state.empty() || Name(item.state) == listing.state) &&
          (listing.pod_namespace.empty() || item.pod_namespace == listing.pod_namespace) &&
-         item.id.view().starts_with(listing.id) &&
+         item.id.starts_with(listing.id) &&
          (sandbox.starts_with(listing.pod) || item.pod_name == listing.pod) &&
          (!name_pattern || RE2::PartialMatch({name.data(), name.size()}, *name_pattern)) &&
          (!listing.with_labels || listing.with_labels->contains(item.id));
@@ -69,16 +69,12 @@ template <typename Item>
 std::vector<Index> ChooseRows(const std::vector<Item>& items, const Listing& listing) {
   std::optional<RE2> name_pattern;
   if (!listing.name.empty()) name_pattern.emplace(listing.name, RE2::Quiet);
-  std::vector<std::pair<base::Time, Index>> dated;
-  dated.reserve(items.size());
+  std::vector<Index> rows;
   for (Index i = 0; i < items.size(); ++i) {
-    if (Matches(items[i], listing, name_pattern)) dated.emplace_back(items[i].created_at, i);
+    if (Matches(items[i], listing, name_pattern)) rows.push_back(i);
   }
-  std::ranges::sort(dated, [&](const auto& a, const auto& b) {
-    return a.first != b.first ? a.first > b.first : items[a.second].id > items[b.second].id;
-  });
-  std::vector<Index> rows(dated.size());
-  std::ranges::transform(dated, rows.begin(), [](const auto& each) { return each.second; });
+  std::ranges::sort(rows, std::greater(),
+                    [&](Index i) { return std::tie(items[i].created_at, items[i].id); });
   return rows;
 }
 
@@ -108,15 +104,6 @@ std::string_view ShortId(std::string_view id, const Listing& listing) {
   return listing.no_trunc ? id : id.substr(0, kAsInCrictl);
 }
 
-// Formats a value only if it differs from the last. Neighbouring rows mostly have the same.
-template <typename Value, typename Format>
-auto Remembering(Format format) {
-  return [format, last = std::optional<Value>(), text = std::string()](Value value) mutable {
-    if (std::exchange(last, value) != value) text = format(value);
-    return std::string_view(text);
-  };
-}
-
 std::string_view ShortImage(std::string_view image, const Listing& listing) {
   constexpr std::string_view kDigest = "sha256:";
   if (listing.no_trunc) return image;
@@ -124,73 +111,51 @@ std::string_view ShortImage(std::string_view image, const Listing& listing) {
   return image.substr(0, image.find('@'));
 }
 
-// The cells of a row that are not the item's own text.
-struct Derived {
-  std::string_view age;
-  std::string_view state;
-  std::string_view attempt;
-  std::string_view size;
-  std::string_view verdict;
-  std::string_view why;
-};
+void AddRow(Table& table, const cri::Container& item, const Fate& fate, base::Time now,
+            const Listing& listing) {
+  table.Add({ShortId(item.id, listing), ShortImage(item.image, listing),
+             base::HumanAge(item.created_at, now), Title(Name(item.state)), item.name,
+             std::to_string(item.attempt), ShortId(item.sandbox_id, listing), item.pod_name,
+             item.pod_namespace, base::HumanSize(item.bytes), fate.verdict(), fate.why()});
+}
+
+void AddRow(Table& table, const cri::Sandbox& item, const Fate& fate, base::Time now,
+            const Listing& listing) {
+  table.Add({ShortId(item.id, listing), base::HumanAge(item.created_at, now),
+             Title(Name(item.state)), item.pod_name, item.pod_namespace,
+             std::to_string(item.attempt),
+             item.runtime_handler.empty() ? "(default)" : item.runtime_handler,
+             base::HumanSize(item.bytes), fate.verdict(), fate.why()});
+}
+
+Table EmptyTable(ListKind list) {
+  if (list == ListKind::kContainers) {
+    return {"CONTAINER", "IMAGE", "CREATED",   "STATE", "NAME",    "ATTEMPT",
+            "POD ID",    "POD",   "NAMESPACE", "SIZE",  "VERDICT", "REASON"};
+  }
+  return {"POD ID",  "CREATED", "STATE", "NAME",    "NAMESPACE",
+          "ATTEMPT", "RUNTIME", "SIZE",  "VERDICT", "REASON"};
+}
 
 template <typename Item>
-auto Headings() {
-  if constexpr (std::is_same_v<Item, cri::Container>) {
-    return std::to_array<std::string_view>({"CONTAINER", "IMAGE", "CREATED", "STATE", "NAME",
-                                            "ATTEMPT", "POD ID", "POD", "NAMESPACE", "SIZE",
-                                            "VERDICT", "REASON"});
-  } else {
-    return std::to_array<std::string_view>({"POD ID", "CREATED", "STATE", "NAME", "NAMESPACE",
-                                            "ATTEMPT", "RUNTIME", "SIZE", "VERDICT", "REASON"});
+void PrintRows(const cri::List<Item>& read, const Plan& plan, base::Time now,
+               const Settings& settings) {
+  const std::vector<Item>& items = read.items;
+  const std::vector<Index> rows = ChooseRows(items, settings.listing);
+  const auto fate_of = [&](Index i) { return Fate(plan, kListOf<Item>, i); };
+  if (settings.listing.quiet) {
+    for (const Index i : rows) Write(base::Printable(items[i].id) + "\n");
+    return;
   }
-}
-
-auto CellsOf(const cri::Container& item, const Derived& derived, const Listing& listing) {
-  return std::to_array<std::string_view>(
-      {ShortId(item.id, listing), ShortImage(item.image, listing), derived.age, derived.state,
-       item.name, derived.attempt, ShortId(item.sandbox_id, listing), item.pod_name,
-       item.pod_namespace, derived.size, derived.verdict, derived.why});
-}
-
-auto CellsOf(const cri::Sandbox& item, const Derived& derived, const Listing& listing) {
-  return std::to_array<std::string_view>(
-      {ShortId(item.id, listing), derived.age, derived.state, item.pod_name, item.pod_namespace,
-       derived.attempt, item.runtime_handler.empty() ? "(default)" : item.runtime_handler.view(),
-       derived.size, derived.verdict, derived.why});
-}
-
-// Calls `add(index, derived)` for each row, with no verdict in it yet.
-template <typename Item, typename Add>
-void ForEachRow(const std::vector<Item>& items, std::span<const Index> rows, base::Time now,
-                const Add& add) {
-  constexpr std::size_t kLookAhead = 8;
-  using Second = std::chrono::sys_seconds;
-  auto age = Remembering<Second>([&](Second then) { return base::HumanAge(then, now); });
-  auto state = Remembering<decltype(Item::state)>([](auto each) { return Title(Name(each)); });
-  auto size = Remembering<std::uint32_t>(base::HumanSize);
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    // The rows are sorted by age, and their records and strings are not.
-    if (i + 2 * kLookAhead < rows.size()) {
-      const Item& later = items[rows[i + 2 * kLookAhead]];
-      __builtin_prefetch(&later.id);
-      __builtin_prefetch(&later.pod_name);
-      __builtin_prefetch(&later.state);
-      const Item& soon = items[rows[i + kLookAhead]];
-      for (const std::string_view text : {soon.id, soon.pod_name, soon.pod_namespace})
-        __builtin_prefetch(text.data());
-      if constexpr (std::is_same_v<Item, cri::Container>) {
-        for (const std::string_view text : {soon.sandbox_id, soon.name, soon.image})
-          __builtin_prefetch(text.data());
-      }
-    }
-    const Item& item = items[rows[i]];
-    const fmt::format_int attempt(item.attempt);
-    add(rows[i], Derived{.age = age(std::chrono::floor<std::chrono::seconds>(item.created_at)),
-                         .state = state(item.state),
-                         .attempt = {attempt.data(), attempt.size()},
-                         .size = size(item.bytes)});
+  if (settings.output != Output::kTable) {
+    return Print(
+        {{"complete", read.complete}}, Name(kListOf<Item>), rows.size(),
+        [&](std::size_t row) { return DescribeRow(items[rows[row]], fate_of(rows[row])); },
+        settings.output);
   }
+  Table table = EmptyTable(kListOf<Item>);
+  for (const Index i : rows) AddRow(table, items[i], fate_of(i), now, settings.listing);
+  table.Print();
 }
 
 }  // namespace
@@ -208,54 +173,11 @@ Document DescribeItem(const Observation& observation, const Plan& plan, Step ite
              : DescribeRow(observation.runtime.sandboxes.items[item.item], fate);
 }
 
-template <typename Item>
-ItemList<Item>::ItemList(const cri::List<Item>& list, base::Time now, const Settings& settings)
-    : list_(list),
-      now_(now),
-      settings_(settings),
-      rows_(ChooseRows(list.items, settings.listing)),
-      columns_(Headings<Item>().size()) {
-  if (settings.listing.quiet || settings.output != Output::kTable) return;
-  // No verdict is wider than its heading, and nothing follows the reason.
-  columns_.Fit(Headings<Item>());
-  ForEachRow(list.items, rows_, now, [&](Index i, const Derived& derived) {
-    columns_.FitUnread(CellsOf(list.items[i], derived, settings.listing));
-  });
+void PrintItems(const Observation& observation, const Plan& plan, ListKind list,
+                const Settings& settings) {
+  const base::Time now = observation.machine.now;
+  list == ListKind::kContainers ? PrintRows(observation.runtime.containers, plan, now, settings)
+                                : PrintRows(observation.runtime.sandboxes, plan, now, settings);
 }
-
-template <typename Item>
-void ItemList<Item>::Print(const Plan& plan) const {
-  const std::vector<Item>& items = list_.items;
-  const auto fate_of = [&](Index i) { return Fate(plan.forecast(), kListOf<Item>, i); };
-  if (settings_.listing.quiet) {
-    for (const Index i : rows_) Write(base::Printable(items[i].id) + "\n");
-    return;
-  }
-  if (settings_.output != Output::kTable) {
-    return report::Print(
-        {{"complete", list_.complete}}, Name(kListOf<Item>), rows_.size(),
-        [&](std::size_t row) { return DescribeRow(items[rows_[row]], fate_of(rows_[row])); },
-        settings_.output);
-  }
-  std::string headings;
-  columns_.Append(headings, Headings<Item>());
-  Write(Paint(Style::kBold, headings) + '\n');
-  constexpr std::size_t kBlock = 256;  // Rows.
-  WriteBlocks((rows_.size() + kBlock - 1) / kBlock, [&](std::size_t block, std::string& text) {
-    const auto rest = std::span(rows_).subspan(block * kBlock);
-    ForEachRow(items, rest.first(std::min(kBlock, rest.size())), now_,
-               [&](Index i, Derived derived) {
-                 const Fate fate = fate_of(i);
-                 derived.verdict = fate.verdict();
-                 const std::string why = fate.why();
-                 derived.why = why;
-                 columns_.Append(text, CellsOf(items[i], derived, settings_.listing));
-                 text += '\n';
-               });
-  });
-}
-
-template class ItemList<cri::Container>;
-template class ItemList<cri::Sandbox>;
 
 }  // namespace guard::report

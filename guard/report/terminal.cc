@@ -4,14 +4,12 @@
 
 #include <algorithm>
 #include <array>
-#include <condition_variable>
 #include <cstdio>
-#include <numeric>
+#include <mutex>
 
 #include "base/file.h"
 #include "base/stderr.h"
 #include "base/text.h"
-#include "base/threads.h"
 
 namespace guard::report {
 namespace {
@@ -21,8 +19,6 @@ std::string Bar(std::uint64_t part, std::uint64_t whole, std::uint64_t width = 3
   return fmt::format("[{}{}]", std::string(filled, '#'), std::string(width - filled, '.'));
 }
 
-std::string_view OrDash(std::string_view cell) { return cell.empty() ? "-" : cell; }
-
 }  // namespace
 
 void Write(std::string_view text) {
@@ -30,22 +26,6 @@ void Write(std::string_view text) {
   static std::once_flag first;
   std::call_once(first, base::FlushStderr, std::chrono::seconds(1));
   std::fwrite(text.data(), 1, text.size(), stdout);
-}
-
-void WriteBlocks(std::size_t count, const std::function<void(std::size_t, std::string&)>& format) {
-  base::Mutex mutex;
-  std::condition_variable_any turn;
-  std::size_t written = 0;
-  base::ParallelFor(count, 2, [&](std::size_t i) {
-    thread_local std::string text;
-    text.clear();
-    format(i, text);
-    const base::Lock lock(mutex);
-    turn.wait(mutex, [&] { return written == i; });
-    Write(text);
-    ++written;
-    turn.notify_one();
-  });
 }
 
 void Complain(std::string_view why) {
@@ -87,61 +67,36 @@ std::string Suggest(std::string_view command, const Settings& settings) {
 
 std::string_view NameOrNone(std::string_view name) { return name.empty() ? "(none)" : name; }
 
-void Columns::Fit(Cells cells) {
-  for (std::size_t i = 0; i < cells.size(); ++i) Widen(i, base::PrintableLength(cells[i]));
-}
-
-void Columns::FitUnread(Cells cells) {
-  for (std::size_t i = 0; i < cells.size(); ++i) Widen(i, cells[i].size());
-}
-
-void Columns::Widen(std::size_t column, std::size_t length) {
-  // One enormous name must not pad every other row to its length.
-  constexpr std::size_t kWidest = 256;
-  if (length > widths_[column]) widths_[column] = std::min(length, kWidest);
-}
-
-// False, and `out` as it was, if a cell is too wide or needs an escape.
-bool Columns::AppendPlain(std::string& out, Cells cells) const {
-  const std::size_t start = out.size();
-  out.append(std::reduce(widths_.begin(), widths_.end() - 1) + kGap * (cells.size() - 1) +
-                 OrDash(cells.back()).size(),
-             ' ');
-  char* at = &out[start];
-  const auto put = [&](std::string_view cell) { OrDash(cell).copy(at, std::string_view::npos); };
-  std::size_t i = 0;
-  for (; i + 1 < cells.size() && cells[i].size() <= widths_[i]; at += widths_[i++] + kGap)
-    put(cells[i]);
-  const bool fits = i + 1 == cells.size();
-  if (fits) put(cells.back());
-  const bool plain = fits && base::AllPrintable(std::string_view(out).substr(start));
-  if (!plain) out.resize(start);
-  return plain;
-}
-
-void Columns::Append(std::string& out, Cells cells) const {
-  if (AppendPlain(out, cells)) return;
-  for (std::size_t i = 0; i < cells.size(); ++i) {
-    const std::size_t end = out.size() + widths_[i];
-    base::AppendPrintable(out, OrDash(cells[i]));
-    if (i + 1 < cells.size()) out.resize(std::max(end, out.size()) + kGap, ' ');
-  }
-}
-
-Table::Table(std::span<const std::string_view> headings) : columns_(headings.size()) {
+Table::Table(std::span<const std::string_view> headings) : widths_(headings.size()) {
   Add(headings);
 }
 
 void Table::Add(std::span<const std::string_view> cells) {
-  columns_.Fit(cells);
-  rows_.emplace_back(cells.begin(), cells.end());
+  // One enormous name must not pad every other row to its length.
+  constexpr std::size_t kWidest = 256;
+  std::string& row = rows_.emplace_back();
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    const std::size_t start = row.size();
+    base::AppendPrintable(row, cells[i].empty() ? "-" : cells[i]);
+    widths_[i] = std::max(widths_[i], std::min(row.size() - start, kWidest));
+    row += '\t';
+  }
 }
 
 void Table::Print(std::string_view indent) const {
-  for (const std::vector<std::string>& row : rows_) {
-    std::string line(indent);
-    columns_.Append(line, std::vector<std::string_view>(row.begin(), row.end()));
-    Write((&row == rows_.data() ? Paint(Style::kBold, line) : line) + '\n');
+  constexpr std::size_t kGap = 3;
+  std::string line;
+  for (const std::string& row : rows_) {
+    line = indent;
+    std::string_view rest = row;
+    for (std::size_t i = 0; !rest.empty(); ++i) {
+      const std::string_view cell = rest.substr(0, rest.find('\t'));
+      rest.remove_prefix(cell.size() + 1);
+      line += cell;
+      if (!rest.empty()) line.append(widths_[i] - std::min(widths_[i], cell.size()) + kGap, ' ');
+    }
+    Write(&row == rows_.data() ? Paint(Style::kBold, line) : line);
+    Write("\n");
   }
 }
 

@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <initializer_list>
 #include <span>
 #include <string>
@@ -17,9 +16,6 @@ namespace guard::report {
 
 // To stdout. main() reports a failure.
 void Write(std::string_view text);
-
-// Writes in order what `format(i, text)` gives for each i below `count`. Two are made at a time.
-void WriteBlocks(std::size_t count, const std::function<void(std::size_t, std::string&)>& format);
 
 // To stderr: why the job, or a part of it, could not be done.
 void Complain(std::string_view why);
@@ -42,26 +38,6 @@ std::string Suggest(std::string_view command, const Settings& settings);
 std::string_view NameOrNone(std::string_view name);
 
 // Left-aligned columns. Every cell is made printable.
-class Columns {
- public:
-  using Cells = std::span<const std::string_view>;
-
-  explicit Columns(std::size_t count) : widths_(count, 1) {}
-  void Fit(Cells cells);
-  // By their sizes alone. A cell that needs escapes may then push the rest of its row to the right.
-  void FitUnread(Cells cells);
-  // Adds a line to `out`, without its end.
-  void Append(std::string& out, Cells cells) const;
-
- private:
-  static constexpr std::size_t kGap = 3;
-
-  void Widen(std::size_t column, std::size_t length);
-  bool AppendPlain(std::string& out, Cells cells) const;
-
-  std::vector<std::size_t> widths_;
-};
-
 class Table {
  public:
   explicit Table(std::span<const std::string_view> headings);
@@ -71,8 +47,8 @@ class Table {
   void Print(std::string_view indent = "") const;
 
  private:
-  Columns columns_;
-  std::vector<std::vector<std::string>> rows_;
+  std::vector<std::size_t> widths_;
+  std::vector<std::string> rows_;  // A tab ends each cell: printable text has none.
 };
 
 // One line on stderr that is rewritten in place. Silent unless stderr is a terminal.

@@ -238,6 +238,7 @@ class History final : public PodSource, public PodWriter, public Kubelet, public
     Steps(0);
     evicted_.clear();
     stop_ = {};
+    const std::chrono::milliseconds interval(dice_.Below(200));
     const int refusals = Seen().gzip_refusals;
     Gate gate(policy_, *this, this, *this, stop_.get_token(),
               {.on_removed = std::bind_front(&History::Removed, this),
@@ -266,7 +267,7 @@ class History final : public PodSource, public PodWriter, public Kubelet, public
         Violate("the gate refused: " + failure.message);
     }
     evicting_ = false;
-    cycle.DeleteTerminatedPods(state_, clock_.Now() + std::chrono::milliseconds(dice_.Below(200)));
+    cycle.DeleteTerminatedPods(state_, clock_.Now() + interval);
     if (evicted_.size() > policy_.max_evictions) Violate("a cycle evicted more pods than its cap");
     const bool was_over = LevelOf(SizesOf(result.before), result.marks) == Level::kOver;
     summary_.counts["rescues"] += was_over && result.level() != Level::kOver ? 1 : 0;

@@ -107,8 +107,7 @@ class MemoryRuntime final : public cri::Runtime, public cri::Remover {
     return std::ranges::all_of(query.labels, [&](const auto& label) {
       if (!item.labelled) return false;
       if (label.first == cri::kPodUidLabel) return label.second == item.pod_uid;
-      return label.second ==
-             (label.first == cri::kPodNamespaceLabel ? item.pod_namespace.view() : name);
+      return label.second == (label.first == cri::kPodNamespaceLabel ? item.pod_namespace : name);
     });
   }
 

@@ -46,7 +46,6 @@ TEST(Names, EveryOddByteIsFoundInEveryPlace) {
         text[place] = static_cast<char>(byte);
         const std::size_t expected = length + (byte < ' ' || byte > '~' ? 3 : 0);
         ASSERT_EQ(base::Printable(text).size(), expected);
-        ASSERT_EQ(base::PrintableLength(text), expected);
       }
     }
   }

@@ -98,14 +98,14 @@ void CheckSafety(const Observation& seen, const std::set<std::string, std::less<
   const auto& containers = seen.runtime.containers.items;
   for (const cri::Container& item : containers) {
     if (!goes.contains(item.id)) {
-      ASSERT_FALSE(goes.contains(item.sandbox_id)) << item.id.view();
+      ASSERT_FALSE(goes.contains(item.sandbox_id)) << item.id;
       continue;
     }
     const bool superseded = std::ranges::any_of(containers, [&](const cri::Container& other) {
       return Newer(other, item) && other.name == item.name && !goes.contains(other.id) &&
              other.state == ContainerState::kExited && item.state == ContainerState::kExited;
     });
-    ASSERT_TRUE(item.labelled && (superseded || PodMayGo(seen, item.pod_uid))) << item.id.view();
+    ASSERT_TRUE(item.labelled && (superseded || PodMayGo(seen, item.pod_uid))) << item.id;
   }
   for (const cri::Sandbox& item : seen.runtime.sandboxes.items) {
     if (!goes.contains(item.id)) continue;
@@ -113,7 +113,7 @@ void CheckSafety(const Observation& seen, const std::set<std::string, std::less<
         seen.runtime.sandboxes.items,
         [&](const auto& other) { return Newer(other, item) && !goes.contains(other.id); });
     ASSERT_TRUE(item.labelled && item.state == SandboxState::kNotReady && seen.complete());
-    ASSERT_TRUE(superseded || PodMayGo(seen, item.pod_uid)) << item.id.view();
+    ASSERT_TRUE(superseded || PodMayGo(seen, item.pod_uid)) << item.id;
   }
 }
 

@@ -40,7 +40,7 @@ class Reading : public ::testing::Test {
     EXPECT_EQ(snapshot->containers.bytes, 1000 * runtime.containers.size());
     ASSERT_EQ(snapshot->containers.items.size(), runtime.containers.size());
     for (const cri::Container& item : snapshot->containers.items) {
-      ASSERT_TRUE(item == runtime.containers.at(item.id)) << item.id.view();
+      ASSERT_TRUE(item == runtime.containers.at(item.id)) << item.id;
     }
   }
 
