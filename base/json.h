@@ -1,6 +1,9 @@
 // JSON text from values that may hold any bytes.
 #pragma once
 
+// An enum must be written by its name, never as its number.
+#define JSON_DISABLE_ENUM_SERIALIZATION 1
+
 #include <nlohmann/json.hpp>
 #include <string>
 

@@ -84,7 +84,7 @@ std::string StatusBoard::Render() const {
                                         {"id", each.id},
                                         {"namespace", each.pod_namespace},
                                         {"pod", each.pod},
-                                        {"reason", each.reason}});
+                                        {"reason", Name(each.reason)}});
   }
   if (episode_) {
     status["lastEpisode"] = {

@@ -33,7 +33,8 @@ def test_it_tells_of_the_last_episode_and_of_what_is_stuck(runtime, api, guard):
     assert episode["blindSeconds"] > 0 and episode["endedAt"] >= episode["beganAt"]
     assert "ci/job-*" in episode["cause"] and "annotation note" in episode["cause"]
     assert status["removedByReason"] == {"finished": 8}
-    assert {each["pod"] for each in status["recentRemovals"]} == {pod.name for pod in pods[1:]}
+    assert {(each["pod"], each["reason"]) for each in status["recentRemovals"]} == {
+        (pod.name, "finished") for pod in pods[1:]}
     assert [each["items"] for each in status["stuck"]] == [1]
     assert all(text in shown for text in ("Stuck:", "kubelet blind for", "8 finished"))
 
