@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string>
 
-#include "guard/plan/observation.h"
+#include "guard/node/observation.h"
 
 namespace guard::bench {
 

@@ -1,4 +1,4 @@
-// Every flag and configuration key, as a value.
+// Every flag and configuration key, as a value. Those that decide what goes are its `policy`.
 #pragma once
 
 #include <chrono>
@@ -9,8 +9,10 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "guard/plan/observation.h"
-#include "guard/plan/policy.h"
+#include "guard/audit/options.h"
+#include "guard/fleet/options.h"
+#include "guard/node/observation.h"
+#include "guard/rules/policy.h"
 
 namespace guard {
 
@@ -62,6 +64,9 @@ struct Settings {
   std::string textfile;
   bool node_condition = true;
   Listing listing;
+  audit::Options audit;
+  fleet::Options fleet;
+  std::string selector;  // Of Nodes, by label.
   // The flags that chose this node and its limits, as typed, for the commands that we suggest.
   std::map<std::string, std::string> repeated_flags;
   // What the file asks for and its dry-run holds back, as the flags that would do it anyway.

@@ -93,7 +93,7 @@ int FirstUnread(File file, Subjects& subjects) {
 }
 
 // That line may set or override the threshold, so no verdict stands, except on a command line.
-void ReportUnread(const File& file, int line, const std::string& cause, Subjects& subjects) {
+void NoteUnread(const File& file, int line, const std::string& cause, Subjects& subjects) {
   const auto erased = std::erase_if(subjects, [&](Subject& each) {
     const bool command_line = each.form.places.empty() && each.form.name != "other";
     if ((command_line && each.Has(Setting::kThreshold)) || !each.obstacle.ok()) return false;
@@ -140,7 +140,7 @@ absl::StatusOr<Subjects> Recognise(std::vector<File> files, bool of_this_host) {
   const std::string cause = masked.first_line > 0 ? render : base::Message(read.status());
   for (const File& file : files) {
     const int line = FirstUnread(file, subjects);
-    if (line > 0) ReportUnread(file, line, cause.empty() ? "" : ": " + cause, subjects);
+    if (line > 0) NoteUnread(file, line, cause.empty() ? "" : ": " + cause, subjects);
   }
   if (!subjects.empty()) return subjects;
   RETURN_IF_ERROR(read.status());

@@ -1,74 +1,74 @@
 #include "base/file.h"
 #include "guard/audit/edit.h"
-#include "guard/audit/report.h"
+#include "guard/audit/print.h"
 #include "guard/cli/commands.h"
 #include "guard/cli/interruption.h"
-#include "guard/report/terminal.h"
+#include "guard/output/terminal.h"
 
 namespace guard::cli {
 namespace {
 
-using audit::AuditReport;
+using audit::AuditResult;
 using audit::Finding;
 
 // RKE2's default: room for a busy cluster's history, and a twelfth of Kubernetes' own.
 constexpr std::uint64_t kSuggestedThreshold = 1000;
 
-AuditReport JudgeAll(audit::Survey survey, const audit::Options& settings) {
+AuditResult JudgeAll(audit::Survey survey, const audit::Options& settings) {
   const std::uint64_t suggested =
       std::clamp<std::uint64_t>(settings.max.value_or(UINT64_MAX), 1, kSuggestedThreshold);
-  AuditReport report{std::move(survey)};
-  report.suggested = static_cast<std::int64_t>(settings.fix.value_or(suggested));
+  AuditResult result{std::move(survey)};
+  result.suggested = static_cast<std::int64_t>(settings.fix.value_or(suggested));
   std::vector<std::string> silent;
-  for (const audit::Subject& subject : std::exchange(report.subjects, {})) {
+  for (const audit::Subject& subject : std::exchange(result.subjects, {})) {
     absl::StatusOr<Finding> finding = audit::Judge(subject, settings.max);
-    auto& list = absl::IsNotFound(finding.status()) ? silent : report.errors;
+    auto& list = absl::IsNotFound(finding.status()) ? silent : result.errors;
     const bool note = subject.optional && !absl::IsInvalidArgument(finding.status());
-    if (!finding.ok()) (note ? report.notes : list).push_back(base::Message(finding.status()));
-    if (finding.ok()) report.findings.push_back(*std::move(finding));
+    if (!finding.ok()) (note ? result.notes : list).push_back(base::Message(finding.status()));
+    if (finding.ok()) result.findings.push_back(*std::move(finding));
   }
   // With no verdict at all, exit status 0 would be taken for a pass.
-  auto& list = report.findings.empty() ? report.errors : report.notes;
+  auto& list = result.findings.empty() ? result.errors : result.notes;
   list.insert(list.end(), silent.begin(), silent.end());
-  if (report.skipped && report.findings.empty()) report.notes.emplace_back("no file has a verdict");
-  return report;
+  if (result.skipped && result.findings.empty()) result.notes.emplace_back("no file has a verdict");
+  return result;
 }
 
-AuditReport AuditHost(const audit::Options& settings) {
-  AuditReport report = JudgeAll(audit::SurveyHost(), settings);
+AuditResult AuditHost(const audit::Options& settings) {
+  AuditResult result = JudgeAll(audit::SurveyHost(), settings);
   const auto files = std::ranges::find_if(
-      report.findings, [](const Finding& each) { return each.form != "process"; });
-  for (auto process = report.findings.begin(); process != files; ++process) {
-    for (auto file = files; file != report.findings.end(); ++file) {
+      result.findings, [](const Finding& each) { return each.form != "process"; });
+  for (auto process = result.findings.begin(); process != files; ++process) {
+    for (auto file = files; file != result.findings.end(); ++file) {
       process->remedy = file->remedy;
       if (file->effective == process->effective && file->collector_on == process->collector_on)
         continue;
-      report.disagreements.push_back(
+      result.disagreements.push_back(
           fmt::format("{} and {} disagree: in the first {}, but in the second {}", process->source,
                       file->source, process->reason, file->reason));
     }
   }
-  if (!report.errors.empty() || files != report.findings.begin()) return report;
-  report.notes.emplace_back(
-      report.findings.empty()
+  if (!result.errors.empty() || files != result.findings.begin()) return result;
+  result.notes.emplace_back(
+      result.findings.empty()
           ? "nothing to check: no controller manager runs or is configured on this host"
           : "no kube-controller-manager process is running here, so only files were checked");
-  return report;
+  return result;
 }
 
-absl::StatusOr<AuditReport> AuditCluster(const Configuration& settings) {
+absl::StatusOr<AuditResult> AuditCluster(const Settings& settings) {
   ASSIGN_OR_RETURN(const auto api, ConnectApi(settings));
   if (settings.kubeconfig.empty() || !api)
     return base::Invalid(
         "--cluster needs --kubeconfig PATH, with permission to list pods and nodes");
   ASSIGN_OR_RETURN(auto nodes, audit::LoadByNode(*api));
-  AuditReport report = JudgeAll(audit::SurveyCluster(*api), settings.audit);
-  for (Finding& each : report.findings) each.line = 0;  // An API answer's lines lead nowhere.
-  report.nodes = std::move(nodes);
-  return report;
+  AuditResult result = JudgeAll(audit::SurveyCluster(*api), settings.audit);
+  for (Finding& each : result.findings) each.line = 0;  // An API answer's lines lead nowhere.
+  result.nodes = std::move(nodes);
+  return result;
 }
 
-absl::StatusOr<AuditReport> FixFile(const std::string& file, const Configuration& settings) {
+absl::StatusOr<AuditResult> FixFile(const std::string& file, const Settings& settings) {
   const audit::Options& wanted = settings.audit;
   if (std::error_code ignored; std::filesystem::is_directory(file, ignored))
     return base::Invalid("--fix takes one file, not a folder");
@@ -79,24 +79,24 @@ absl::StatusOr<AuditReport> FixFile(const std::string& file, const Configuration
     return each.optional || (each.container != nullptr && each.whole() &&
                              !absl::IsFailedPrecondition(each.obstacle));
   });
-  AuditReport report = JudgeAll(std::move(survey), wanted);
-  if (unreadable || (!is_manifest && report.findings.empty())) return report;
-  report.remedy_for_all = true;
+  AuditResult result = JudgeAll(std::move(survey), wanted);
+  if (unreadable || (!is_manifest && result.findings.empty())) return result;
+  result.remedy_for_all = true;
   if (!is_manifest || file == "-") {
-    report.errors.push_back(file +
+    result.errors.push_back(file +
                             ": --fix edits only a static pod's manifest; nothing was changed");
-    return report;
+    return result;
   }
-  audit::Fix fix{file, report.suggested, wanted};
+  audit::Fix fix{file, result.suggested, wanted};
   ASSIGN_OR_RETURN(fix.before, base::ReadFile(file, audit::kMaxInputBytes));
   absl::StatusOr<std::string> edited = audit::SetThreshold(fix.before, file, fix.value);
   if (!edited.ok()) {
-    for (Finding& finding : report.findings) {
+    for (Finding& finding : result.findings) {
       if (audit::Holds(finding.remedy, "--fix"))
         finding.remedy = audit::FormNamed("process").remedy;
     }
-    report.errors = {base::Message(edited.status())};
-    return report;
+    result.errors = {base::Message(edited.status())};
+    return result;
   }
   fix.after = *std::move(edited);
   if (fix.after != fix.before) fix.diff = audit::Diff(fix.before, fix.after, file);
@@ -105,15 +105,15 @@ absl::StatusOr<AuditReport> FixFile(const std::string& file, const Configuration
     ASSIGN_OR_RETURN(fix.backup, audit::Apply(fix, interruption.shutdown().stop.get_token()));
   }
   ASSIGN_OR_RETURN(const audit::Subjects afterwards, audit::Recognise({{file, fix.after}}));
-  report = JudgeAll({afterwards}, wanted);
+  result = JudgeAll({afterwards}, wanted);
   if (!fix.diff.empty() && settings.policy.dry_run)
-    report.notes.emplace_back("this finding is for the file as it would be after the edit");
-  report.fix = std::move(fix);
-  return report;
+    result.notes.emplace_back("this finding is for the file as it would be after the edit");
+  result.fix = std::move(fix);
+  return result;
 }
 
-absl::StatusOr<AuditReport> Perform(const Invocation& invocation) {
-  const Configuration& settings = invocation.settings;
+absl::StatusOr<AuditResult> Perform(const Invocation& invocation) {
+  const Settings& settings = invocation.settings;
   const audit::Options& wanted = settings.audit;
   const std::vector<std::string>& files = invocation.operands;
   if (wanted.cluster && (wanted.fix || !files.empty()))
@@ -132,12 +132,12 @@ absl::StatusOr<AuditReport> Perform(const Invocation& invocation) {
 }  // namespace
 
 Result Audit(const Invocation& invocation) {
-  ASSIGN_OR_RETURN(const AuditReport report, Perform(invocation));
-  audit::PrintAudit(report, invocation.settings, invocation.settings.audit);
-  for (const std::string& error : report.errors) report::Complain(error);
-  if (!report.errors.empty()) return Exit::kFailed;
+  ASSIGN_OR_RETURN(const AuditResult result, Perform(invocation));
+  audit::PrintAudit(result, invocation.settings);
+  for (const std::string& error : result.errors) output::Complain(error);
+  if (!result.errors.empty()) return Exit::kFailed;
   const bool pass =
-      report.disagreements.empty() && std::ranges::all_of(report.findings, &Finding::pass);
+      result.disagreements.empty() && std::ranges::all_of(result.findings, &Finding::pass);
   return pass ? Exit::kWell : Exit::kFinding;
 }
 

@@ -15,12 +15,12 @@ using Type = Binding::Type;
 template <typename T, typename Parse, typename Format>
 Binding Bind(Type type, std::string value_name, Field<T> field, Parse parse, Format format) {
   return {type, std::move(value_name),
-          [=](Configuration& settings, std::string_view text) -> absl::Status {
+          [=](Settings& settings, std::string_view text) -> absl::Status {
             ASSIGN_OR_RETURN(field(settings), parse(text));
             return absl::OkStatus();
           },
           // NOLINTNEXTLINE(performance-unnecessary-value-param): `field` takes a mutable one.
-          [=](Configuration settings) -> std::string { return format(field(settings)); }};
+          [=](Settings settings) -> std::string { return format(field(settings)); }};
 }
 
 }  // namespace
@@ -139,10 +139,10 @@ Binding Names(Field<std::vector<std::string>> field) {
 }
 
 Binding ChoiceOf(std::vector<std::string_view> words,
-                 std::function<void(Configuration&, std::size_t)> set,
-                 std::function<std::size_t(Configuration&)> get) {
+                 std::function<void(Settings&, std::size_t)> set,
+                 std::function<std::size_t(Settings&)> get) {
   return {Type::kText, fmt::format("{}", fmt::join(words, "|")),
-          [words, set = std::move(set)](Configuration& settings, std::string_view text) {
+          [words, set = std::move(set)](Settings& settings, std::string_view text) {
             const auto word = std::ranges::find(words, base::Lower(text));
             if (word == words.end()) {
               return base::Invalid("'{}' is not one of {}", text, fmt::join(words, ", "));
@@ -150,7 +150,7 @@ Binding ChoiceOf(std::vector<std::string_view> words,
             set(settings, static_cast<std::size_t>(word - words.begin()));
             return absl::OkStatus();
           },
-          [words, get = std::move(get)](Configuration settings) {
+          [words, get = std::move(get)](Settings settings) {
             return std::string(words.at(get(settings)));
           }};
 }

@@ -9,7 +9,7 @@
 namespace guard::cli {
 
 template <typename T>
-using Field = T& (*)(Configuration&);
+using Field = T& (*)(Settings&);
 
 using TextCheck = absl::Status (*)(std::string_view);
 
@@ -32,15 +32,15 @@ Binding Cap(Field<std::optional<std::uint64_t>> field);
 
 // `set` and `get` deal in positions in `words`.
 Binding ChoiceOf(std::vector<std::string_view> words,
-                 std::function<void(Configuration&, std::size_t)> set,
-                 std::function<std::size_t(Configuration&)> get);
+                 std::function<void(Settings&, std::size_t)> set,
+                 std::function<std::size_t(Settings&)> get);
 
 // `words` are in the order of the enumeration.
 template <typename Enum>
 Binding Choice(Field<Enum> field, std::vector<std::string_view> words) {
   return ChoiceOf(
-      std::move(words), [=](Configuration& s, std::size_t i) { field(s) = static_cast<Enum>(i); },
-      [=](Configuration& s) { return static_cast<std::size_t>(field(s)); });
+      std::move(words), [=](Settings& s, std::size_t i) { field(s) = static_cast<Enum>(i); },
+      [=](Settings& s) { return static_cast<std::size_t>(field(s)); });
 }
 
 }  // namespace guard::cli

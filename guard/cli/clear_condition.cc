@@ -3,12 +3,12 @@
 #include "guard/kube/node_fields.h"
 #include "guard/kube/node_writes.h"
 #include "guard/kube/paging.h"
-#include "guard/report/terminal.h"
+#include "guard/output/terminal.h"
 
 namespace guard::cli {
 
 Result ClearCondition(const Invocation& invocation) {
-  const Configuration& settings = invocation.settings;
+  const Settings& settings = invocation.settings;
   ASSIGN_OR_RETURN(const auto api, ConnectApi(settings));
   if (!api) return base::Invalid("clear-condition needs the API server; pass --kubeconfig PATH");
   std::vector<std::string> names;
@@ -25,15 +25,15 @@ Result ClearCondition(const Invocation& invocation) {
         settings.policy.dry_run ? absl::OkStatus() : kube::RemoveCondition(*api, name);
     if (absl::IsPermissionDenied(status)) return status;
     if (status.ok()) {
-      report::Write(fmt::format("{} CRIPressure from node {}.\n",
+      output::Write(fmt::format("{} CRIPressure from node {}.\n",
                                 settings.policy.dry_run ? "Would remove" : "Removed",
                                 base::Printable(name)));
     } else if (!absl::IsNotFound(status)) {
-      report::Complain(fmt::format("node {}: {}", name, base::Message(status)));
+      output::Complain(fmt::format("node {}: {}", name, base::Message(status)));
       exit = Exit::kFailed;
     }
   }
-  if (names.empty()) report::Write("No node has the CRIPressure condition.\n");
+  if (names.empty()) output::Write("No node has the CRIPressure condition.\n");
   return exit;
 }
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "guard/cli/options.h"
-#include "guard/plan/pressure.h"
+#include "guard/rules/pressure.h"
 
 namespace guard::cli {
 
@@ -18,7 +18,7 @@ enum class Exit : std::uint8_t { kWell = 0, kFinding = 1, kFailed = 2 };
 inline Exit ExitFor(Level level) { return level == Level::kOk ? Exit::kWell : Exit::kFinding; }
 
 struct Invocation {
-  Configuration settings;
+  Settings settings;
   Flags flags;
   std::vector<std::string> operands;
 };

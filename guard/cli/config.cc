@@ -29,7 +29,7 @@ absl::StatusOr<std::string> TextOf(const base::Yaml& value, const Binding& bindi
   return base::Invalid("expected a single value");
 }
 
-absl::Status ApplyFile(const std::string& path, Configuration& settings, Origins& origins) {
+absl::Status ApplyFile(const std::string& path, Settings& settings, Origins& origins) {
   std::set<std::string_view> seen;
   ASSIGN_OR_RETURN(const base::Yaml::Pointer file, base::ReadYamlMap(path));
   for (std::size_t i = 0; i < file->keys.size(); ++i) {
@@ -56,7 +56,7 @@ absl::Status ApplyFile(const std::string& path, Configuration& settings, Origins
 }
 
 // In name order. Each key replaces what the files before it said.
-absl::Status ApplyFolder(const std::filesystem::path& folder, Configuration& settings,
+absl::Status ApplyFolder(const std::filesystem::path& folder, Settings& settings,
                          Origins& origins) {
   constexpr std::size_t kMostFiles = 100;
   struct stat info {};
@@ -91,7 +91,7 @@ absl::Status ApplyFolder(const std::filesystem::path& folder, Configuration& set
 
 // A rescue by hand must not turn into a dry run because the daemon is still on trial. But what the
 // file allows beyond removing dead items is on trial too, and then needs a flag of its own.
-void LeaveTrial(const Flags& flags, Configuration& settings) {
+void LeaveTrial(const Flags& flags, Settings& settings) {
   Policy& policy = settings.policy;
   if (!std::exchange(policy.dry_run, false)) return;
   const auto hold = [&](auto& setting, auto risky, auto safe, const char* name, const char* value) {
@@ -105,7 +105,7 @@ void LeaveTrial(const Flags& flags, Configuration& settings) {
        "=delete");
 }
 
-absl::Status CheckTogether(Command command, const Configuration& settings, const Origins& origins) {
+absl::Status CheckTogether(Command command, const Settings& settings, const Origins& origins) {
   if (settings.audit.pipeline_format && command != kAudit)
     return base::Invalid("{}: sarif and junit are only for audit", origins.at("output"));
   // `fleet` has no use for the low watermark.
@@ -125,8 +125,8 @@ absl::Status CheckTogether(Command command, const Configuration& settings, const
 
 }  // namespace
 
-absl::StatusOr<Configuration> LoadSettings(Command command, const Flags& flags) {
-  Configuration settings;
+absl::StatusOr<Settings> LoadSettings(Command command, const Flags& flags) {
+  Settings settings;
   Origins origins;
   const auto named = flags.find("config");
   if (named != flags.end()) settings.config = named->second;

@@ -6,6 +6,6 @@
 namespace guard::cli {
 
 // An error names the flag, or the file, line and key.
-absl::StatusOr<Configuration> LoadSettings(Command command, const Flags& flags);
+absl::StatusOr<Settings> LoadSettings(Command command, const Flags& flags);
 
 }  // namespace guard::cli

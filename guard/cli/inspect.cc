@@ -5,11 +5,11 @@
 
 #include "base/text.h"
 #include "guard/cli/commands.h"
+#include "guard/explain/weight.h"
 #include "guard/host/session.h"
-#include "guard/plan/weight.h"
-#include "guard/report/item_lists.h"
-#include "guard/report/notices.h"
-#include "guard/report/results.h"
+#include "guard/output/item_lists.h"
+#include "guard/output/notices.h"
+#include "guard/output/results.h"
 
 namespace guard::cli {
 namespace {
@@ -85,8 +85,8 @@ Result ShowList(Settings chosen, std::initializer_list<std::string_view> states,
                            IdsWithLabels(session.reader(), read.items, listing.labels));
         }
         const Plan plan = MakePlan(observation, settings.policy);
-        report::WarnOfGaps(observation, plan);
-        report::PrintItems(
+        output::WarnOfGaps(observation, plan);
+        output::PrintItems(
             observation, plan.forecast(),
             std::is_same_v<Item, cri::Container> ? ListKind::kContainers : ListKind::kSandboxes,
             settings);
@@ -117,8 +117,8 @@ absl::Status ShowItem(const std::string& prefix, RuntimeSession& session,
   sizes.reserve(entries.size());
   for (const auto& [label, key, value] : entries)
     sizes.push_back({key, static_cast<std::uint32_t>(EntryBytes(key.size(), value.size())), label});
-  report::WarnOfGaps(observation, plan);
-  report::PrintItem(observation, plan.forecast(), item, std::move(sizes), settings);
+  output::WarnOfGaps(observation, plan);
+  output::PrintItem(observation, plan.forecast(), item, std::move(sizes), settings);
   return absl::OkStatus();
 }
 
@@ -131,8 +131,8 @@ Result Inspect(const Invocation& invocation) {
                                        const Plan& plan, Settings& settings) {
     if (!ids.empty()) return ShowItem(ids.front(), session, observation, plan, settings);
     settings.discovered = session.Describe(settings);
-    report::WarnOfGaps(observation, plan);
-    report::PrintSummary(observation, plan, settings);
+    output::WarnOfGaps(observation, plan);
+    output::PrintSummary(observation, plan, settings);
     return absl::OkStatus();
   });
 }
@@ -156,8 +156,8 @@ Result InspectTerminated(const Invocation& invocation) {
           why.empty() ? "the Node reports no pod capacity; pass --terminated-pod-gc-threshold"
                       : why);
     }
-    report::WarnOfGaps(observation, plan);
-    report::PrintSurplus(observation, plan, settings);
+    output::WarnOfGaps(observation, plan);
+    output::PrintSurplus(observation, plan, settings);
     return absl::OkStatus();
   });
 }

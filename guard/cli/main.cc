@@ -5,8 +5,8 @@
 #include "base/stderr.h"
 #include "guard/cli/arguments.h"
 #include "guard/cli/config.h"
-#include "guard/report/notices.h"
-#include "guard/report/terminal.h"
+#include "guard/output/notices.h"
+#include "guard/output/terminal.h"
 
 namespace guard::cli {
 namespace {
@@ -14,13 +14,12 @@ namespace {
 Result Dispatch(int argc, const char* const* argv) {
   ASSIGN_OR_RETURN(Arguments arguments, ParseArguments(argc, argv));
   if (arguments.command == nullptr) {
-    report::Write(arguments.text);
+    output::Write(arguments.text);
     return Exit::kWell;
   }
-  ASSIGN_OR_RETURN(Configuration settings,
-                   LoadSettings(arguments.command->command, arguments.flags));
+  ASSIGN_OR_RETURN(Settings settings, LoadSettings(arguments.command->command, arguments.flags));
   base::ConfigureLog(settings.log_format, settings.log_level);
-  if (arguments.command->command != kRun) report::WarnOfIgnoredFiles(settings);
+  if (arguments.command->command != kRun) output::WarnOfIgnoredFiles(settings);
   return arguments.command->run(
       {std::move(settings), std::move(arguments.flags), std::move(arguments.operands)});
 }
@@ -33,7 +32,7 @@ int main(int argc, char** argv) {
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
     result = base::SystemError("cannot write the result");
   }
-  if (!result.ok()) guard::report::Complain(base::Message(result.status()));
+  if (!result.ok()) guard::output::Complain(base::Message(result.status()));
   // A pager may take its time over the last lines.
   base::FlushStderr(std::chrono::hours(1));
   std::quick_exit(static_cast<int>(result.value_or(guard::cli::Exit::kFailed)));

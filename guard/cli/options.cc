@@ -10,12 +10,12 @@
 #include "guard/cli/bindings.h"
 #include "guard/daemon/server.h"
 #include "guard/host/kubelet.h"
-#include "guard/report/item_lists.h"
+#include "guard/output/item_lists.h"
 
 namespace guard::cli {
 namespace {
 
-#define FIELD(member) (+[](Configuration & settings) -> auto& { return settings.member; })
+#define FIELD(member) (+[](Settings & settings) -> auto& { return settings.member; })
 
 // check-config takes whatever `run` takes.
 constexpr unsigned kDaemon = kRun | kCheckConfig;
@@ -33,14 +33,14 @@ Binding OutputFormat() {
   constexpr std::size_t kSarif = 4;
   Binding binding = ChoiceOf(
       {"table", "json", "yaml", "wide", "sarif", "junit"},
-      [](Configuration& settings, std::size_t i) {
+      [](Settings& settings, std::size_t i) {
         settings.wide = i == kWide;
         settings.output = i >= kWide ? Output::kTable : static_cast<Output>(i);
         settings.audit.pipeline_format.reset();
         if (i >= kSarif)
           settings.audit.pipeline_format = static_cast<audit::PipelineFormat>(i - kSarif);
       },
-      [](const Configuration& settings) { return static_cast<std::size_t>(settings.output); });
+      [](const Settings& settings) { return static_cast<std::size_t>(settings.output); });
   binding.value_name = "table|json|yaml|wide";  // Only audit takes the others.
   return binding;
 }
@@ -190,7 +190,7 @@ std::vector<Option> Table() {
        kFlagOnly},
       {"pod", kInspectList, Text(FIELD(listing.pod), "POD"),
        "Only the pod with this name, or whose sandbox's id starts with this", kFlagOnly, 'p'},
-      {"name", kInspectList, Text(FIELD(listing.name), "PATTERN", report::CheckNamePattern),
+      {"name", kInspectList, Text(FIELD(listing.name), "PATTERN", output::CheckNamePattern),
        "Only names that match this regular expression", kFlagOnly},
       {"label", kInspectList, Repeated(Text(FIELD(listing.labels), "KEY=VALUE", CheckLabels)),
        "Only those with this label; may be repeated", kFlagOnly},

@@ -9,17 +9,9 @@
 #include <string_view>
 
 #include "base/status.h"
-#include "guard/audit/options.h"
-#include "guard/fleet/options.h"
 #include "guard/settings.h"
 
 namespace guard::cli {
-
-struct Configuration : Settings {
-  audit::Options audit;
-  fleet::Options fleet;
-  std::string selector;  // Of Nodes, by label.
-};
 
 // As bits, so that an option can name the commands that take it.
 enum Command : std::uint16_t {
@@ -42,8 +34,8 @@ struct Binding {
 
   Type type;
   std::string value_name;
-  std::function<absl::Status(Configuration&, std::string_view)> set;
-  std::function<std::string(Configuration)> get;
+  std::function<absl::Status(Settings&, std::string_view)> set;
+  std::function<std::string(Settings)> get;
 };
 
 struct Option {

@@ -4,40 +4,40 @@
 #include "guard/cli/interruption.h"
 #include "guard/host/rescue_recorder.h"
 #include "guard/kube/node_writes.h"
-#include "guard/report/events.h"
-#include "guard/report/notices.h"
-#include "guard/report/prune_progress.h"
-#include "guard/report/results.h"
-#include "guard/report/terminal.h"
+#include "guard/output/events.h"
+#include "guard/output/notices.h"
+#include "guard/output/prune_progress.h"
+#include "guard/output/results.h"
+#include "guard/output/terminal.h"
 
 namespace guard::cli {
 namespace {
 
-Listeners LogAround(report::Progress& progress, report::PruneProgress& steps,
-                    report::FailureLog& failures) {
+Listeners LogAround(output::Progress& progress, output::PruneProgress& steps,
+                    output::FailureLog& failures) {
   const auto above_bar = [&](auto log) {
     return [&progress, log](const auto&... what) {
       progress.Clear();
       log(what...);
     };
   };
-  return {.on_removed = above_bar(report::LogRemoval),
-          .on_failure = above_bar(std::bind_front(&report::FailureLog::Add, &failures)),
-          .on_progress = std::bind_front(&report::PruneProgress::Step, &steps),
-          .on_stopping = above_bar(report::LogStopping),
-          .on_restarting = above_bar(report::LogRestarting),
-          .on_reported = above_bar(report::LogReport)};
+  return {.on_removed = above_bar(output::LogRemoval),
+          .on_failure = above_bar(std::bind_front(&output::FailureLog::Add, &failures)),
+          .on_progress = std::bind_front(&output::PruneProgress::Step, &steps),
+          .on_stopping = above_bar(output::LogStopping),
+          .on_restarting = above_bar(output::LogRestarting),
+          .on_status_written = above_bar(output::LogStatusWritten)};
 }
 
 // Says at the start what cannot be seen, and again if the API is lost.
-Cycle::Watcher WarnOnChange(report::Progress& progress, const Settings& settings) {
+Cycle::Watcher WarnOnChange(output::Progress& progress, const Settings& settings) {
   return [&, first = true, had_api = false](const Observation& observation,
                                             const Plan& plan) mutable {
     progress.Clear();
     const bool has_api = plan.verdicts.api_untrusted_reason.empty();
     const bool lost_api = std::exchange(had_api, has_api) && !has_api;
     if (!std::exchange(first, false) && !lost_api) return;
-    report::WarnOfGaps(observation, plan);
+    output::WarnOfGaps(observation, plan);
     const std::string& only = settings.policy.only_namespace;
     if (!only.empty() && std::ranges::count(plan.index.namespaces, only, &Namespace::name) == 0) {
       base::Log(base::Severity::kWarning,
@@ -52,8 +52,8 @@ Cycle::Watcher WarnOnChange(report::Progress& progress, const Settings& settings
 
 // A kubelet that regains its sight may start evicted pods once more, and be blinded again. Once
 // they have left the API, it has finished with them.
-void WaitForEvictedPods(const Cycle& cycle, State& state, report::Progress& progress,
-                        CycleResult& result) {
+void WaitForEvictedPods(const Cycle& cycle, State& state, output::Progress& progress,
+                        CycleSummary& result) {
   base::Clock& clock = cycle.executor.clock;
   const base::Moment deadline = clock.Now() + std::chrono::minutes(3);
   const auto any_left = [&](const ApiView& api) {
@@ -76,7 +76,7 @@ void WaitForEvictedPods(const Cycle& cycle, State& state, report::Progress& prog
 }
 
 // A list is good for 30 seconds of deletions. A larger surplus needs another.
-void DeleteTerminatedPods(const Cycle& cycle, State& state, CycleResult& result) {
+void DeleteTerminatedPods(const Cycle& cycle, State& state, CycleSummary& result) {
   while (true) {
     const std::size_t planned = state.deletions.size();
     Outcome outcome = cycle.DeleteTerminatedPods(state, base::Moment::max());
@@ -103,7 +103,7 @@ void DeleteTerminatedPods(const Cycle& cycle, State& state, CycleResult& result)
 
 // What was asked for and not done, although no single call failed.
 std::vector<Failure> Shortfalls(const Invocation& invocation, const State& state,
-                                const CycleResult& result) {
+                                const CycleSummary& result) {
   const Settings& settings = invocation.settings;
   std::vector<Failure> failures;
   if (state.carryover.recovery.restarts > 0) {
@@ -137,12 +137,12 @@ std::vector<Failure> Shortfalls(const Invocation& invocation, const State& state
     // Where others went in their place, these may only be racing with the kubelet's own removals.
     const bool matters = result.level() != Level::kOk || result.removed.empty();
     if (matters && std::ranges::none_of(result.failures, alike))
-      failures.push_back({"remove", report::Explain(stuck), "", stuck.cause});
+      failures.push_back({"remove", Explain(stuck), "", stuck.cause});
   }
   return failures;
 }
 
-bool CouldNotDoItsJob(const CycleResult& result) {
+bool CouldNotDoItsJob(const CycleSummary& result) {
   // Another item takes the place of one that the runtime will not remove. A pod has no stand-in.
   return std::ranges::any_of(result.failures, [&](const Failure& failure) {
     return result.removed.empty() || result.level() == Level::kOver ||
@@ -151,11 +151,11 @@ bool CouldNotDoItsJob(const CycleResult& result) {
 }
 
 // An API that refuses them does not make the prune fail. `node` is empty unless the API is trusted.
-void PostEvents(kube::Client* api, const std::string& node, const CycleResult& result,
+void PostEvents(kube::Client* api, const std::string& node, const CycleSummary& result,
                 std::string_view cause) {
   if (api == nullptr || node.empty() || !result.acted()) return;
-  std::vector<report::Happening> events = report::EventsOfRemovals(result, cause);
-  if (result.kubelet_restarts > 0) events.push_back(report::KubeletRestarted());
+  std::vector<output::Happening> events = output::EventsOfRemovals(result, cause);
+  if (result.kubelet_restarts > 0) events.push_back(output::KubeletRestarted());
   for (const auto& [reason, warning, message] : events) {
     const base::Time now = std::chrono::system_clock::now();
     kube::Event event{
@@ -172,17 +172,17 @@ void PostEvents(kube::Client* api, const std::string& node, const CycleResult& r
 Result Prune(const Invocation& invocation) {
   const Settings& settings = invocation.settings;
   const Interruption interruption;
-  report::Progress progress;
-  report::PruneProgress steps(progress);
-  report::FailureLog failures;
+  output::Progress progress;
+  output::PruneProgress steps(progress);
+  output::FailureLog failures;
   ASSIGN_OR_RETURN(const auto session,
                    RuntimeSession::Open(settings, LogAround(progress, steps, failures),
                                         interruption.shutdown()));
   Cycle& cycle = session->cycle();
   State state;
-  std::vector<report::Advice> advice;
+  std::vector<Advice> advice;
   RescueRecorder recorder(settings, "prune");
-  report::SparedNotice spared;
+  output::SparedNotice spared;
   std::string node;
   cycle.watcher = [&, warn = WarnOnChange(progress, settings)](const Observation& observation,
                                                                const Plan& plan) {
@@ -193,13 +193,13 @@ Result Prune(const Invocation& invocation) {
     node = plan.verdicts.api_untrusted_reason.empty() ? observation.api.node.name : "";
     // It takes several more plans, and only the last round's is shown.
     if (settings.policy.dry_run || !GoesOn(state.cycle, plan))
-      advice = report::AdviseOnTheRest(observation, plan, settings.policy, state.carryover);
+      advice = AdviseOnTheRest(observation, plan, settings.policy, state.carryover);
   };
-  report::WarnOfTrial(settings);
+  output::WarnOfTrial(settings);
 
   progress.Say("reading the node");
   const base::Moment began = base::Steady::now();
-  absl::StatusOr<CycleResult> result = cycle.Run(state);
+  absl::StatusOr<CycleSummary> result = cycle.Run(state);
   if (result.ok()) {
     WaitForEvictedPods(cycle, state, progress, *result);
     DeleteTerminatedPods(cycle, state, *result);
@@ -216,12 +216,12 @@ Result Prune(const Invocation& invocation) {
     advice.clear();
   }
 
-  report::LogSummary(*result, base::Steady::now() - began);
+  output::LogSummary(*result, base::Steady::now() - began);
   const std::string cause = recorder.top_cause();
   recorder.CycleEnded(*result);
   if (!interrupted) PostEvents(session->api(), node, *result, cause);
   const std::filesystem::path file = recorder.Wait(std::chrono::seconds(5));
-  report::PrintPrune(*result, advice, file, settings);
+  output::PrintPrune(*result, advice, file, settings);
   if (interrupted) return stopped;
   if (!result->after_measured) return absl::UnavailableError(result->failures.back().message);
   return CouldNotDoItsJob(*result) ? Exit::kFailed : ExitFor(result->level());

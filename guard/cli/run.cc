@@ -5,9 +5,7 @@
 namespace guard::cli {
 
 Result Run(const Invocation& invocation) {
-  return RunDaemon(invocation.settings, [&]() -> absl::StatusOr<Settings> {
-    return LoadSettings(kRun, invocation.flags);
-  });
+  return RunDaemon(invocation.settings, [&] { return LoadSettings(kRun, invocation.flags); });
 }
 
 }  // namespace guard::cli

@@ -2,12 +2,12 @@
 #include "guard/daemon/server.h"
 #include "guard/host/report_store.h"
 #include "guard/kube/https.h"
-#include "guard/report/results.h"
+#include "guard/output/results.h"
 
 namespace guard::cli {
 namespace {
 
-Result ShowDaemon(const Settings& settings, const report::Document& reports) {
+Result ShowDaemon(const Settings& settings, const output::Document& reports) {
   const std::string address = LocalAddress(settings.metrics_address);
   if (address.empty()) {
     return base::Invalid(
@@ -25,17 +25,17 @@ Result ShowDaemon(const Settings& settings, const report::Document& reports) {
   if (absl::IsDeadlineExceeded(answer.status()))
     return base::Invalid("the daemon at {} does not answer. See: systemctl status cri-guard",
                          address);
-  auto status = report::Document::parse(answer.value_or(""), nullptr, false);
+  auto status = output::Document::parse(answer.value_or(""), nullptr, false);
   if (status.is_object()) status["reports"] = reports;
   const absl::Status shown =
-      answer.ok() ? report::PrintDaemonStatus(status, settings.output) : answer.status();
+      answer.ok() ? output::PrintDaemonStatus(status, settings.output) : answer.status();
   if (!shown.ok()) {
     return base::Invalid(
         "cannot get a status from {}: {}. It may be another program, or a daemon that was not "
         "restarted after an upgrade.",
         address, base::Message(shown));
   }
-  const report::Document level = status.value("level", report::Document());
+  const output::Document level = status.value("level", output::Document());
   if (level.is_null()) return Exit::kFailed;
   return level == "ok" ? Exit::kWell : Exit::kFinding;
 }
@@ -45,12 +45,12 @@ Result ShowDaemon(const Settings& settings, const report::Document& reports) {
 // A rescue by hand leaves its report on a node with no daemon too.
 Result ShowStatus(const Invocation& invocation) {
   const Settings& settings = invocation.settings;
-  const report::Document reports = LoadReports(settings.state_dir);
+  const output::Document reports = LoadReports(settings.state_dir);
   Result result = ShowDaemon(settings, reports);
   if (settings.output == Output::kTable) {
-    report::PrintReports(reports);
+    output::PrintReports(reports);
   } else if (!result.ok() && !reports.empty()) {
-    report::Print({{"reports", reports}}, settings.output);
+    output::Print({{"reports", reports}}, settings.output);
   }
   return result;
 }

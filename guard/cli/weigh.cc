@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "guard/cli/commands.h"
-#include "guard/fleet/report.h"
+#include "guard/fleet/print.h"
 
 namespace guard::cli {
 

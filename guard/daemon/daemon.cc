@@ -66,7 +66,7 @@ class Daemon {
     shared_.metrics.SetReloadSuccessful(true);
     base::ConfigureLog(settings.log_format, settings.log_level);
     Log(Severity::kInfo, reloading ? "reloaded" : "started", fields);
-    report::WarnOfIgnoredFiles(settings);
+    output::WarnOfIgnoredFiles(settings);
     loop_ = std::async(std::launch::async, [this, settings, api = std::move(api), shutdown] {
       return Loop(settings, api, shared_, state_, shutdown).Run();
     });

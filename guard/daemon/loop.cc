@@ -15,7 +15,7 @@ Loop::Loop(Settings settings, std::shared_ptr<kube::Client> api, Shared& shared,
       state_(state),
       shutdown_(std::move(shutdown)),
       api_(std::move(api)),
-      reporter_(settings_, shared.metrics, shared.status, api_, shutdown_.cancel.get_token()) {
+      publisher_(settings_, shared.metrics, shared.status, api_, shutdown_.cancel.get_token()) {
   if (!api_) return;
   pods_ = std::make_shared<kube::WatchedPods>(
       api_, ThisMachine().boot_id, shutdown_.cancel.get_token(),
@@ -27,20 +27,20 @@ absl::StatusOr<std::string> Loop::Run() {
        clock_.Sleep(due - clock_.Now(), shutdown_.stop.get_token());) {
     Beat();
     const base::Moment began = clock_.Now();
-    absl::StatusOr<CycleResult> result = RunCycle();
+    absl::StatusOr<CycleSummary> result = RunCycle();
     if (absl::IsAlreadyExists(result.status())) return result.status();
     if (!shutdown_.stop.stop_requested()) {
       if (state_.carryover.recovery.restarts == 0) shared_.recovery_stamp.Ended();
       Beat(settings_.interval);
       due = Conclude(result);
     }
-    if (result.ok()) reporter_.Summarise(*result, clock_.Now() - began);
-    result = CycleResult();
+    if (result.ok()) publisher_.Summarise(*result, clock_.Now() - began);
+    result = CycleSummary();
     // A flood's replies are freed by now, but the allocator would keep their pages.
     malloc_trim(0);
   }
-  reporter_.Stop();
-  return reporter_.conditioned_node();
+  publisher_.Stop();
+  return publisher_.conditioned_node();
 }
 
 // Promises the next sign of life after `wait` and a few calls, each of which has a deadline.
@@ -51,29 +51,29 @@ void Loop::Beat(base::Duration wait) {
 }
 
 Listeners Loop::Listen() {
-  return {.on_removed = std::bind_front(&DaemonReporter::Removed, &reporter_),
-          .on_failure = std::bind_front(&DaemonReporter::Failed, &reporter_),
+  return {.on_removed = std::bind_front(&Publisher::Removed, &publisher_),
+          .on_failure = std::bind_front(&Publisher::Failed, &publisher_),
           .on_progress = [this](std::size_t, std::size_t) { Beat(); },
           .on_stopping =
               [this](const Removal& container) {
                 Beat(std::chrono::minutes(1));
-                report::LogStopping(container);
+                output::LogStopping(container);
               },
           .on_restarting =
               [this] {
                 Beat(std::chrono::minutes(3));
                 shared_.recovery_stamp.Began();
-                report::LogRestarting();
+                output::LogRestarting();
               },
-          .on_restarted = std::bind_front(&DaemonReporter::Restarted, &reporter_),
-          .on_reported =
+          .on_restarted = std::bind_front(&Publisher::Restarted, &publisher_),
+          .on_status_written =
               [this](const PodResult& result) {
                 Beat();
-                reporter_.Reported(result);
+                publisher_.StatusWritten(result);
               }};
 }
 
-absl::StatusOr<CycleResult> Loop::RunCycle() {
+absl::StatusOr<CycleSummary> Loop::RunCycle() {
   // Until a runtime has answered, one may turn up at any of the usual paths. After that, only a
   // socket that somebody names takes the place of one that we guessed.
   if (!session_ || state_.socket.empty() || IsGuess(socket_)) {
@@ -94,24 +94,24 @@ absl::StatusOr<CycleResult> Loop::RunCycle() {
     Beat();
     shared_.health.SetReady(true);
     if (first) shared_.metrics.Planned(observation, plan);
-    reporter_.Saw(observation, plan, state_.carryover);
+    publisher_.Saw(observation, plan, state_.carryover);
     const bool prolonged = !std::exchange(first, false) && clock_.Now() - start >= kPlanLife;
-    if (prolonged && !plan.steps.empty()) reporter_.CycleGoesOn(observation, plan);
+    if (prolonged && !plan.steps.empty()) publisher_.CycleGoesOn(observation, plan);
   };
-  absl::StatusOr<CycleResult> result = session_->cycle().Run(state_);
+  absl::StatusOr<CycleSummary> result = session_->cycle().Run(state_);
   if (result.ok()) state_.socket = socket_.value;
   return result;
 }
 
-base::Moment Loop::Conclude(absl::StatusOr<CycleResult>& result) {
+base::Moment Loop::Conclude(absl::StatusOr<CycleSummary>& result) {
   if (!result.ok() || !result->after_measured) {
     shared_.health.SetReady(false);
-    reporter_.RuntimeUnreadable(
+    publisher_.RuntimeUnreadable(
         result.ok() ? result->failures.back().message : base::Message(result.status()),
         pods_->Current());
     return clock_.Now() + settings_.interval;
   }
-  reporter_.CycleEnded(*result);
+  publisher_.CycleEnded(*result);
   const base::Moment due =
       clock_.Now() + NextInterval(state_.trend, result->marks.limit, settings_.interval);
   result->Add(session_->cycle().DeleteTerminatedPods(state_, due));

@@ -7,8 +7,8 @@
 #include <string>
 
 #include "guard/daemon/health.h"
+#include "guard/daemon/publisher.h"
 #include "guard/daemon/recovery_stamp.h"
-#include "guard/daemon/reporter.h"
 #include "guard/host/session.h"
 #include "guard/host/socket_claim.h"
 
@@ -16,7 +16,7 @@ namespace guard {
 
 // What the loop shares with the daemon's other threads, and with the loops after it.
 struct Shared {
-  report::Metrics metrics;
+  output::Metrics metrics;
   StatusBoard status;
   Health health;
   SocketClaim claim;
@@ -38,9 +38,9 @@ class Loop {
   absl::StatusOr<std::string> Run();
 
  private:
-  absl::StatusOr<CycleResult> RunCycle();
+  absl::StatusOr<CycleSummary> RunCycle();
   // Adds the deletions of terminated pods to it. Returns when the next cycle is due.
-  base::Moment Conclude(absl::StatusOr<CycleResult>& result);
+  base::Moment Conclude(absl::StatusOr<CycleSummary>& result);
   Listeners Listen();
   void Beat(base::Duration wait = {});
 
@@ -51,7 +51,7 @@ class Loop {
   base::Clock clock_;
   std::shared_ptr<kube::Client> api_;
   std::shared_ptr<PodSource> pods_ = std::make_shared<PodSource>();
-  DaemonReporter reporter_;
+  Publisher publisher_;
   Chosen socket_;  // The session's.
   std::optional<RuntimeSession> session_;
 };

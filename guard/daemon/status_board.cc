@@ -3,7 +3,7 @@
 #include <array>
 
 #include "base/text.h"
-#include "guard/report/advice.h"
+#include "guard/explain/advice.h"
 
 namespace guard {
 
@@ -18,19 +18,19 @@ void StatusBoard::Configure(const Policy& policy) {
 }
 
 void StatusBoard::Saw(const Observation& observation, const Plan& plan, const std::string& cause) {
-  report::Document stuck = report::Document::array();
+  output::Document stuck = output::Document::array();
   for (const Stuck& each : plan.stuck) {
     stuck.push_back({{"cause", each.cause},
                      {"items", Total(each.items)},
                      {"bytes", Total(each.bytes)},
-                     {"advice", report::Explain(each)}});
+                     {"advice", Explain(each)}});
   }
   const base::Time now = observation.machine.now;
   const base::Lock lock(mutex_);
   reading_ = {{"level", Name(plan.level)},
               {"measuredAt", base::FormatTime(now)},
               {"limitBytes", plan.marks.limit},
-              {"lists", report::Describe(MeasuresOf(observation))},
+              {"lists", output::Describe(MeasuresOf(observation))},
               {"stuck", std::move(stuck)}};
   const bool open = episode_ && !episode_->ended;
   if (!open && plan.level == Level::kOk) return;
@@ -65,7 +65,7 @@ void StatusBoard::Note(std::string_view topic, const std::string& trouble) {
 }
 
 std::string StatusBoard::Render() const {
-  using report::Document;
+  using output::Document;
   const base::Lock lock(mutex_);
   Document status{{"version", CRI_GUARD_VERSION},
                   {"startedAt", base::FormatTime(started_at_)},

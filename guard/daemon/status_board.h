@@ -5,8 +5,8 @@
 #include <map>
 
 #include "base/threads.h"
+#include "guard/output/document.h"
 #include "guard/plan/removal.h"
-#include "guard/report/document.h"
 
 namespace guard {
 
@@ -36,8 +36,8 @@ class StatusBoard {
 
   const base::Time started_at_ = std::chrono::system_clock::now();
   mutable base::Mutex mutex_;
-  report::Document mode_ ABSL_GUARDED_BY(mutex_);
-  report::Document reading_ ABSL_GUARDED_BY(mutex_) = {{"level", nullptr}};
+  output::Document mode_ ABSL_GUARDED_BY(mutex_);
+  output::Document reading_ ABSL_GUARDED_BY(mutex_) = {{"level", nullptr}};
   std::optional<base::Moment> blind_at_ ABSL_GUARDED_BY(mutex_);  // The last reading, if it was so.
   std::optional<Episode> episode_ ABSL_GUARDED_BY(mutex_);
   std::deque<std::pair<base::Time, Removal>> recent_ ABSL_GUARDED_BY(mutex_);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/status.h"
-#include "guard/plan/pod_result.h"
+#include "guard/rules/pod_result.h"
 
 namespace guard {
 
@@ -30,7 +30,7 @@ class PodWriter {
   // kAborted if another has its name, kResourceExhausted if we are to slow down.
   virtual absl::Status Delete(const ApiPod& pod) = 0;
   // Writes the pod's status as the kubelet would have, if the pod of that name still has that UID.
-  virtual absl::Status Report(const PodResult& result) = 0;
+  virtual absl::Status WriteStatus(const PodResult& result) = 0;
 };
 
 // Only the gate calls this.

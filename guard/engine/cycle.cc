@@ -44,18 +44,18 @@ Outcome Execute(const Executor& executor, const Observed& observed, const Plan& 
 
 }  // namespace
 
-absl::StatusOr<CycleResult> Cycle::Run(State& state) const {
+absl::StatusOr<CycleSummary> Cycle::Run(State& state) const {
   const base::Moment began = executor.clock.Now();
   state = BeginCycle(std::move(state), began);
   executor.gate.BeginCycle();
-  CycleResult result{.dry_run = policy.dry_run};
+  CycleSummary result{.dry_run = policy.dry_run};
   const absl::Status read = Continue(state, result);
   state = EndCycle(std::move(state), read.ok() ? &result : nullptr, began, executor.clock.Now());
   if (!read.ok() && result.marks.limit == 0) return read;
   return result;
 }
 
-absl::Status Cycle::Continue(State& state, CycleResult& result) const {
+absl::Status Cycle::Continue(State& state, CycleSummary& result) const {
   for (bool again = true; again;) {
     const absl::StatusOr<Observed> observed = Observe(*this, state);
     if (!observed.ok()) {

@@ -18,9 +18,9 @@ struct Cycle {
   Watcher watcher = [](const Observation&, const Plan&) {};
 
   // An error means that the runtime could not be read, and nothing was removed.
-  absl::StatusOr<CycleResult> Run(State& state) const;
+  absl::StatusOr<CycleSummary> Run(State& state) const;
   // More rounds of the same cycle, added to its result.
-  absl::Status Continue(State& state, CycleResult& result) const;
+  absl::Status Continue(State& state, CycleSummary& result) const;
   // Deletes the terminated pods of the last plan. It is a step of its own because it is slow, and
   // the runtime must not wait for it.
   Outcome DeleteTerminatedPods(State& state, base::Moment deadline) const;

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "guard/engine/executor.h"
-#include "guard/engine/recheck.h"
+#include "guard/engine/last_check.h"
 
 namespace guard {
 namespace {
@@ -37,10 +37,10 @@ std::vector<Removal> ContainersOf(const Executor& executor, const Observation& o
   return containers;
 }
 
-absl::Status RefuseUnlessOnlyThePods(Recheck::Contents contents) {
-  if (contents == Recheck::Contents::kAllowed) return absl::OkStatus();
+absl::Status RefuseUnlessOnlyThePods(LastCheck::Contents contents) {
+  if (contents == LastCheck::Contents::kAllowed) return absl::OkStatus();
   return absl::FailedPreconditionError(
-      contents == Recheck::Contents::kOthers
+      contents == LastCheck::Contents::kOthers
           ? "its sandbox now holds a container that does not belong to the pod"
           : "its sandbox holds new containers, and they are too big for the runtime to list");
 }
@@ -48,11 +48,11 @@ absl::Status RefuseUnlessOnlyThePods(Recheck::Contents contents) {
 // Stopping and removing a sandbox each kill whatever runs in it, so the check comes before each.
 absl::Status RemoveEvictedSandbox(const Executor& executor, const Observation& observation,
                                   const Plan& plan, Index sandbox) {
-  Recheck recheck(executor.runtime, observation, plan);
-  const auto check = [&] { return recheck.ContentsOf(sandbox, Recheck::Allowed::kThePods); };
+  LastCheck last_check(executor.runtime, observation, plan);
+  const auto check = [&] { return last_check.ContentsOf(sandbox, LastCheck::Allowed::kThePods); };
   const Removal item = RemovalOf(observation.runtime.sandboxes.items[sandbox], Reason::kEvicted);
-  ASSIGN_OR_RETURN(Recheck::Contents contents, check());
-  const bool one_by_one = contents == Recheck::Contents::kTooMany;
+  ASSIGN_OR_RETURN(LastCheck::Contents contents, check());
+  const bool one_by_one = contents == LastCheck::Contents::kTooMany;
   if (one_by_one) {
     for (const Removal& container : ContainersOf(executor, observation, plan, sandbox))
       RETURN_IF_ERROR(executor.gate.RemoveContainer(container));

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/workers.h"
-#include "guard/plan/carryover.h"
-#include "guard/plan/evidence.h"
-#include "guard/plan/pod_result.h"
+#include "guard/rules/carryover.h"
+#include "guard/rules/evidence.h"
+#include "guard/rules/pod_result.h"
 
 namespace guard {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "base/backoff.h"
 #include "cri/runtime.h"
-#include "guard/plan/observation.h"
+#include "guard/node/observation.h"
 
 namespace guard {
 

@@ -76,12 +76,12 @@ absl::Status Gate::RestartKubelet() {
   return absl::OkStatus();
 }
 
-absl::Status Gate::ReportPodResult(const PodResult& result) {
+absl::Status Gate::WritePodStatus(const PodResult& result) {
   RETURN_IF_ERROR(
       Allow(pods_ != nullptr && policy_.restart_kubelet && policy_.Covers(result.pod_namespace)));
-  RETURN_IF_ERROR(pods_->Report(result));
+  RETURN_IF_ERROR(pods_->WriteStatus(result));
   const base::Lock lock(mutex_);
-  listeners_.on_reported(outcome_.reported.emplace_back(result));
+  listeners_.on_status_written(outcome_.statuses_written.emplace_back(result));
   return absl::OkStatus();
 }
 

@@ -22,7 +22,7 @@ struct Listeners {
   std::function<void(const Removal&)> on_stopping = [](const Removal&) {};
   std::function<void()> on_restarting = [] {};
   std::function<void()> on_restarted = [] {};
-  std::function<void(const PodResult&)> on_reported = [](const PodResult&) {};
+  std::function<void(const PodResult&)> on_status_written = [](const PodResult&) {};
 };
 
 // May be used from several threads.
@@ -50,7 +50,7 @@ class Gate {
   // `api` is null for a pod that has left the API already.
   absl::Status EvictPod(const Removal& pod, const ApiPod* api);
   absl::Status RestartKubelet();
-  absl::Status ReportPodResult(const PodResult& result);
+  absl::Status WritePodStatus(const PodResult& result);
 
   // The caller says what a call that did not succeed amounts to.
   void Failed(Failure failure);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <future>
 
-#include "guard/plan/kubelet_sight.h"
+#include "guard/rules/kubelet_sight.h"
 
 namespace guard {
 namespace {

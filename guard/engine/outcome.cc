@@ -5,20 +5,20 @@
 
 namespace guard {
 
-void CycleResult::Describe(const Observation& observation, const Plan& plan,
-                           const Carryover& carryover) {
+void CycleSummary::Describe(const Observation& observation, const Plan& plan,
+                            const Carryover& carryover) {
   if (marks.limit == 0) before = MeasuresOf(observation);
   marks = plan.marks;
   after = dry_run ? plan.forecast().after : MeasuresOf(observation);
   after_measured = true;
   if (dry_run) {
     removed = PlannedRemovals(observation, plan.forecast());
-    reported.clear();
+    statuses_written.clear();
     kubelet_restarts = plan.after_recovery ? 1 : 0;
     for (const auto& [pod, result] : plan.recovery.settled) {
-      if (plan.after_recovery) reported.push_back(result);
+      if (plan.after_recovery) statuses_written.push_back(result);
     }
-    if (!reported.empty()) ++kubelet_restarts;
+    if (!statuses_written.empty()) ++kubelet_restarts;
   } else if (!removed.empty()) {
     // What the runtime still lists was not removed, whatever it said.
     TextSet<std::string_view> listed;
@@ -40,10 +40,10 @@ void CycleResult::Describe(const Observation& observation, const Plan& plan,
   if (plan.terminated) terminated = {plan.terminated->pods.size(), plan.terminated->threshold};
 }
 
-void CycleResult::Add(Outcome outcome) {
+void CycleSummary::Add(Outcome outcome) {
   std::ranges::move(outcome.removed, std::back_inserter(removed));
   std::ranges::move(outcome.failures, std::back_inserter(failures));
-  std::ranges::move(outcome.reported, std::back_inserter(reported));
+  std::ranges::move(outcome.statuses_written, std::back_inserter(statuses_written));
   kubelet_restarts += outcome.kubelet_restarts;
 }
 

@@ -22,7 +22,7 @@ struct Outcome {
   std::vector<std::pair<std::string, std::string>> skipped;
   Recovery::Action recovery = Recovery::Action::kNothing;  // The one that was tried.
   int kubelet_restarts = 0;
-  std::vector<PodResult> reported;
+  std::vector<PodResult> statuses_written;
   bool plan_done = false;    // Every step's item went.
   bool made_room = false;    // It ended after the steps that make the lists fit.
   bool interrupted = false;  // The runtime went away, or we were told to stop.
@@ -33,7 +33,7 @@ struct TerminatedCount {
   std::uint64_t threshold = 0;
 };
 
-struct CycleResult {
+struct CycleSummary {
   bool dry_run = false;
   PerList<Measure> before;
   PerList<Measure> after;  // In a dry run, the forecast.
@@ -42,7 +42,7 @@ struct CycleResult {
   std::vector<Removal> removed;
   std::vector<Failure> failures;
   int kubelet_restarts = 0;
-  std::vector<PodResult> reported;
+  std::vector<PodResult> statuses_written;
   // These are from the last plan.
   std::vector<Stuck> stuck;
   std::string held_back;

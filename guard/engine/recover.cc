@@ -1,6 +1,6 @@
 // Carries out the next action of --restart-kubelet.
 #include "guard/engine/executor.h"
-#include "guard/engine/recheck.h"
+#include "guard/engine/last_check.h"
 
 namespace guard {
 namespace {
@@ -8,7 +8,7 @@ namespace {
 // The next chance is ten minutes away, so a passing fault of the API is waited out.
 absl::Status Report(const Executor& executor, const PodResult& result, base::Backoff& backoff) {
   while (true) {
-    absl::Status status = executor.gate.ReportPodResult(result);
+    absl::Status status = executor.gate.WritePodStatus(result);
     const bool may_pass = absl::IsUnavailable(status) || absl::IsResourceExhausted(status);
     if (!may_pass || backoff.wait >= backoff.longest ||
         base::RetryAfter(status) > 2 * backoff.longest)
@@ -51,7 +51,7 @@ absl::Status StopUnstarted(const Executor& executor, const Observation& observat
                    executor.runtime.Select(cri::Query<cri::Sandbox>{.stream = streams}));
   const std::uint64_t reply = all.batches ? all.batches->most_bytes : all.bytes;
   if (reply <= observation.limit_bytes) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const bool empty, Recheck(executor.runtime, observation, plan).Empty(sandbox));
+  ASSIGN_OR_RETURN(const bool empty, LastCheck(executor.runtime, observation, plan).Empty(sandbox));
   return empty ? executor.gate.StopSandbox(item) : absl::OkStatus();
 }
 
@@ -68,7 +68,7 @@ void Executor::Recover(const Observation& observation, const Plan& plan) const {
   if (recovery.next == Recovery::Action::kStopSidecars) {
     StopContainers(observation, plan, recovery.sidecars, Reason::kSidecar);
   }
-  if (recovery.next == Recovery::Action::kReport) ReportResults(*this, recovery);
+  if (recovery.next == Recovery::Action::kWriteStatuses) ReportResults(*this, recovery);
   if (recovery.next != Recovery::Action::kStopUnstarted) return;
   for (const Index pod : recovery.unstarted) {
     for (const Index i : plan.index.of_pod.sandboxes[pod]) {

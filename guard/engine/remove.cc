@@ -6,8 +6,8 @@
 #include "base/workers.h"
 #include "cri/refusal.h"
 #include "guard/engine/executor.h"
-#include "guard/engine/recheck.h"
-#include "guard/plan/replies.h"
+#include "guard/engine/last_check.h"
+#include "guard/rules/replies.h"
 
 namespace guard {
 namespace {
@@ -32,7 +32,7 @@ class Removals {
         carryover_(carryover),
         stale_at_(executor.clock.Now() +
                   std::max<base::Duration>(kPlanLife, kWorkPerReading * observed.took)),
-        recheck_(executor.runtime, observed.observation, plan),
+        check_(executor.runtime, observed.observation, plan),
         // A kubelet that can see competes with us for the runtime.
         workers_(plan.level == Level::kOver ? FullWidth(executor) : (executor.width + 1) / 2,
                  executor.patience),
@@ -96,7 +96,7 @@ class Removals {
     const Index newer = plan_.verdicts.containers[container].superseded_by;
     if (newer == kNone) return true;
     if (failed_newer_ == newer) return false;
-    const absl::StatusOr<bool> exited = recheck_.StillExited(newer);
+    const absl::StatusOr<bool> exited = check_.StillExited(newer);
     if (exited.value_or(false)) return true;
     if (failed_newer_.exchange(newer) != newer) {
       Record(RemovalOf(snapshot_.containers.items[newer], Reason::kLatestExit),
@@ -110,10 +110,10 @@ class Removals {
     for (const Index earlier : earlier_runs) {
       if (!RemoveFirst(earlier, earlier_runs)) return Fate::kLeftForNextPlan;
       // Its back-off holds this one too, once a reading shows that it is still there.
-      ASSIGN_OR_RETURN(const bool gone, recheck_.HasGone(earlier));
+      ASSIGN_OR_RETURN(const bool gone, check_.HasGone(earlier));
       if (!gone) return Fate::kLeftForNextPlan;
     }
-    ASSIGN_OR_RETURN(const auto status, recheck_.Container(container));
+    ASSIGN_OR_RETURN(const auto status, check_.Container(container));
     if (!status) return Fate::kSkipped;
     if (!StillSuperseded(container)) return Fate::kLeftForNextPlan;
     if (status->item.state == cri::ContainerState::kExited) removal.Learn(status->exit);
@@ -125,14 +125,14 @@ class Removals {
 
   // Stopping and removing a sandbox each kill whatever runs in it, so a check comes before each.
   Went TrySandbox(Index sandbox, const Removal& removal) {
-    ASSIGN_OR_RETURN(const bool unchanged, recheck_.Sandbox(sandbox));
+    ASSIGN_OR_RETURN(const bool unchanged, check_.Sandbox(sandbox));
     if (!unchanged) return Fate::kSkipped;
-    ASSIGN_OR_RETURN(const Recheck::Contents contents,
-                     recheck_.ContentsOf(sandbox, Recheck::Allowed::kJudged));
-    if (contents == Recheck::Contents::kOthers) return Fate::kSkipped;
+    ASSIGN_OR_RETURN(const LastCheck::Contents contents,
+                     check_.ContentsOf(sandbox, LastCheck::Allowed::kJudged));
+    if (contents == LastCheck::Contents::kOthers) return Fate::kSkipped;
     // The stop is the call that a broken network plugin hangs. Where it is safe it comes first, so
     // that a sandbox which cannot go keeps its containers and their logs.
-    const bool seen = contents == Recheck::Contents::kAllowed;
+    const bool seen = contents == LastCheck::Contents::kAllowed;
     if (seen) RETURN_IF_ERROR(gate_.StopSandbox(removal));
     const auto containers = plan_.index.containers_of_sandbox[sandbox];
     for (const Index container : containers) {
@@ -140,11 +140,11 @@ class Removals {
       if (!RemoveFirst(container, containers)) return Fate::kLeftForNextPlan;
     }
     if (!seen) {
-      ASSIGN_OR_RETURN(const bool emptied, recheck_.Empty(sandbox));
+      ASSIGN_OR_RETURN(const bool emptied, check_.Empty(sandbox));
       if (!emptied) return Fate::kSkipped;
       RETURN_IF_ERROR(gate_.StopSandbox(removal));
     }
-    ASSIGN_OR_RETURN(const bool empty, recheck_.Empty(sandbox));
+    ASSIGN_OR_RETURN(const bool empty, check_.Empty(sandbox));
     if (!empty) return Fate::kSkipped;
     if (Interrupted()) return Fate::kLeftForNextPlan;
     RETURN_IF_ERROR(gate_.RemoveSandbox(removal));
@@ -201,7 +201,7 @@ class Removals {
   const Plan& plan_;
   const Carryover& carryover_;
   base::Moment stale_at_;
-  Recheck recheck_;
+  LastCheck check_;
   base::Workers workers_;
   std::vector<Attempt> containers_;
   base::Mutex mutex_;

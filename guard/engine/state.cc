@@ -72,7 +72,7 @@ void FollowRecovery(State& state, const Observed& observed, const Plan& plan,
   if (outcome.recovery != kNothing && progress.restarts == 0)
     state.next_recovery = observed.ended_at + kBetweenRecoveries;
   progress.sidecars_stopped = progress.sidecars_stopped || outcome.recovery == kStopSidecars;
-  if (outcome.recovery == kReport)
+  if (outcome.recovery == kWriteStatuses)
     progress.reports += outcome.failures.empty() ? 1 : RecoveryProgress::kMostReports;
   progress.unstarted_stopped = progress.unstarted_stopped || outcome.recovery == kStopUnstarted;
   if (outcome.kubelet_restarts > 0) {
@@ -207,7 +207,7 @@ State Advance(State state, const Outcome& outcome, base::Moment now) {
   return state;
 }
 
-State EndCycle(State state, const CycleResult* result, base::Moment began, base::Moment now) {
+State EndCycle(State state, const CycleSummary* result, base::Moment began, base::Moment now) {
   const base::Duration idle = began - std::exchange(state.measured_at, now);
   if (result == nullptr) {
     state.trend = {};

@@ -71,6 +71,6 @@ State Advance(State state, const Observed& observed, const Plan& plan, const Out
 // For an outcome that no observation goes with.
 State Advance(State state, const Outcome& outcome, base::Moment now);
 // `result` is null if the runtime could not be read.
-State EndCycle(State state, const CycleResult* result, base::Moment began, base::Moment now);
+State EndCycle(State state, const CycleSummary* result, base::Moment began, base::Moment now);
 
 }  // namespace guard

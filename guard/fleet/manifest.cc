@@ -7,8 +7,8 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/yaml.h"
+#include "guard/explain/causes.h"
 #include "guard/fleet/shape_fields.h"
-#include "guard/plan/causes.h"
 
 namespace guard::fleet {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "guard/plan/weight.h"
+#include "guard/explain/weight.h"
 
 namespace guard::fleet {
 

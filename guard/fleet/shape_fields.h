@@ -4,9 +4,9 @@
 #include <functional>
 #include <map>
 
+#include "guard/explain/weight.h"
 #include "guard/kube/json_stream.h"
 #include "guard/kube/owner_fields.h"
-#include "guard/plan/weight.h"
 
 namespace guard::fleet {
 

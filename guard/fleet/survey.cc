@@ -232,8 +232,8 @@ absl::StatusOr<kube::Credentials> UsersCredentials(const std::string& kubeconfig
                        list);
 }
 
-absl::StatusOr<Survey> SurveyFleet(kube::Client& client, const Settings& settings,
-                                   const Options& options, const std::string& selector) {
+absl::StatusOr<Survey> SurveyFleet(kube::Client& client, const Settings& settings) {
+  const std::string& selector = settings.selector;
   Survey survey{.marks = WatermarksFor(settings.message_limit, settings.policy)};
   const kube::KeepAlive connection;
   kube::NodeFields nodes("/items",
@@ -248,7 +248,7 @@ absl::StatusOr<Survey> SurveyFleet(kube::Client& client, const Settings& setting
   PodTally tally(survey.nodes);
   RETURN_IF_ERROR(ReadPods(client, connection, !selector.empty(), survey, tally));
   Rank(survey);
-  AskKubelets(client, options.kubelets_asked, survey);
+  AskKubelets(client, settings.fleet.kubelets_asked, survey);
   Rank(survey);
   tally.SetCausesOfCluster(survey);
   return survey;

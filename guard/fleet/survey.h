@@ -4,9 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "guard/fleet/options.h"
+#include "guard/explain/causes.h"
 #include "guard/kube/client.h"
-#include "guard/plan/causes.h"
 #include "guard/settings.h"
 
 namespace guard::fleet {
@@ -41,7 +40,6 @@ struct Survey {
 absl::StatusOr<kube::Credentials> UsersCredentials(const std::string& kubeconfig,
                                                    const std::string& context);
 
-absl::StatusOr<Survey> SurveyFleet(kube::Client& client, const Settings& settings,
-                                   const Options& options, const std::string& selector);
+absl::StatusOr<Survey> SurveyFleet(kube::Client& client, const Settings& settings);
 
 }  // namespace guard::fleet

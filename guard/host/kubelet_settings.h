@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "guard/plan/observation.h"
+#include "guard/node/observation.h"
 
 namespace guard {
 

@@ -1,7 +1,7 @@
 // This boot of this machine, and its disk.
 #pragma once
 
-#include "guard/plan/observation.h"
+#include "guard/node/observation.h"
 
 namespace guard {
 

@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "guard/report/results.h"
+#include "guard/output/results.h"
 
 namespace guard {
 namespace {
@@ -29,7 +29,7 @@ std::filesystem::file_time_type WrittenAt(const path& file) {
   return std::filesystem::last_write_time(file, missing);
 }
 
-absl::StatusOr<report::Document> LoadReport(const path& file) {
+absl::StatusOr<output::Document> LoadReport(const path& file) {
   ASSIGN_OR_RETURN(const std::string text, base::ReadFile(file));
   constexpr int kDeepest = 8;
   bool too_deep = false;
@@ -37,15 +37,15 @@ absl::StatusOr<report::Document> LoadReport(const path& file) {
     too_deep = too_deep || depth > kDeepest;
     return !too_deep;
   };
-  report::Document report = report::Document::parse(text, shallow, /*allow_exceptions=*/false);
+  output::Document report = output::Document::parse(text, shallow, /*allow_exceptions=*/false);
   if (too_deep || !report.is_object() || !report["formatVersion"].is_number_integer())
     return base::Invalid("{}: this is not a report, or it is damaged", file.string());
-  if (report["formatVersion"] != report::kReportFormat) {
+  if (report["formatVersion"] != output::kReportFormat) {
     return base::Invalid("{}: its format {} is from a newer cri-guard; read the file itself",
                          file.string(), report["formatVersion"].dump());
   }
   report["file"] = file.string();
-  if (!report::IsReport(report)) return base::Invalid("{}: the report is damaged", file.string());
+  if (!output::IsReport(report)) return base::Invalid("{}: the report is damaged", file.string());
   return report;
 }
 
@@ -53,7 +53,7 @@ absl::StatusOr<report::Document> LoadReport(const path& file) {
 path NextFile(const path& folder, bool rescue) {
   const std::vector<path> files = ReportPaths(folder, rescue);
   for (const path& file : files) {
-    absl::StatusOr<report::Document> report = LoadReport(file);
+    absl::StatusOr<output::Document> report = LoadReport(file);
     if (report.ok() && !(*report)["endedAt"].is_null() && (*report)["removedItems"] == 0 &&
         (*report)["kubeletRestarts"] == 0) {
       return file;
@@ -64,7 +64,7 @@ path NextFile(const path& folder, bool rescue) {
 
 }  // namespace
 
-void ReportFile::Save(const report::RescueReport& report) {
+void ReportFile::Save(const output::RescueReport& report) {
   if (!KeepsReports(state_dir_)) return;
   std::packaged_task<Saved()> write([folder = path(state_dir_), before = last_,
                                      rescue = report.rescue(),
@@ -94,14 +94,14 @@ path ReportFile::Wait(base::Duration longest) {
   return {};
 }
 
-report::Document LoadReports(const std::string& state_dir) {
-  report::Document reports = report::Document::array();
+output::Document LoadReports(const std::string& state_dir) {
+  output::Document reports = output::Document::array();
   if (!KeepsReports(state_dir)) return reports;
   std::vector<path> files = ReportPaths(state_dir, true);
   std::ranges::move(ReportPaths(state_dir, false), std::back_inserter(files));
   std::ranges::sort(files, std::greater(), WrittenAt);
   for (const path& file : files) {
-    absl::StatusOr<report::Document> report = LoadReport(file);
+    absl::StatusOr<output::Document> report = LoadReport(file);
     if (report.ok()) {
       reports.push_back(*std::move(report));
     } else if (absl::IsPermissionDenied(report.status())) {

@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <future>
 
-#include "guard/report/rescue_report.h"
+#include "guard/output/rescue_report.h"
 
 namespace guard {
 
@@ -15,7 +15,7 @@ class ReportFile {
  public:
   explicit ReportFile(std::string state_dir) : state_dir_(std::move(state_dir)) {}
 
-  void Save(const report::RescueReport& report);
+  void Save(const output::RescueReport& report);
   // For a command that is about to exit. Empty unless the last save has succeeded by then.
   std::filesystem::path Wait(base::Duration longest);
 
@@ -30,6 +30,6 @@ class ReportFile {
 };
 
 // Newest first. A file that cannot be shown is logged and left out.
-report::Document LoadReports(const std::string& state_dir);
+output::Document LoadReports(const std::string& state_dir);
 
 }  // namespace guard

@@ -14,7 +14,7 @@ void RescueRecorder::Saw(const Observation& observation, const Plan& plan) {
   if (report_->rescue()) file_->Save(*report_);
 }
 
-void RescueRecorder::CycleEnded(const CycleResult& result) {
+void RescueRecorder::CycleEnded(const CycleSummary& result) {
   if (!report_) return;
   const bool ends = !report_->rescue() || result.level() != Level::kOver;
   // A rescue that gets nowhere is worth a report too, but not a new write in every cycle.

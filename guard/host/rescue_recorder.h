@@ -15,7 +15,7 @@ class RescueRecorder {
   // outlive a guard that is killed.
   void Saw(const Observation& observation, const Plan& plan);
   // The report stays open for the next cycle while the level is `over`.
-  void CycleEnded(const CycleResult& result);
+  void CycleEnded(const CycleSummary& result);
 
   // Of the open report, or empty.
   [[nodiscard]] std::string top_cause() const { return report_ ? report_->top_cause() : ""; }
@@ -25,7 +25,7 @@ class RescueRecorder {
  private:
   Settings settings_;
   std::string_view by_;
-  std::optional<report::RescueReport> report_;
+  std::optional<output::RescueReport> report_;
   std::optional<ReportFile> file_;
   bool ended_once_ = false;  // A cycle has ended since the report began.
 };

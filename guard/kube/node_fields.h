@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "guard/kube/json_stream.h"
-#include "guard/plan/observation.h"
+#include "guard/node/observation.h"
 
 namespace guard::kube {
 

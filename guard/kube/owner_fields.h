@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "guard/plan/workload.h"
+#include "guard/explain/workload.h"
 
 namespace guard::kube {
 

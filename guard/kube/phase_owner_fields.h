@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "guard/plan/observation.h"
+#include "guard/node/observation.h"
 
 namespace guard::kube {
 

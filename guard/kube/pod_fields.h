@@ -6,7 +6,7 @@
 #include "guard/kube/objects.h"
 #include "guard/kube/owner_fields.h"
 #include "guard/kube/phase_owner_fields.h"
-#include "guard/plan/observation.h"
+#include "guard/node/observation.h"
 
 namespace guard::kube {
 

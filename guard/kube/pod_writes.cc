@@ -76,7 +76,7 @@ absl::Status ApiPodWriter::Delete(const ApiPod& pod) {
 }
 
 // A UID cannot change, so the API refuses this for another pod of the same name.
-absl::Status ApiPodWriter::Report(const PodResult& result) {
+absl::Status ApiPodWriter::WriteStatus(const PodResult& result) {
   const Json patch{{"metadata", {{"uid", result.uid}}}, {"status", StatusOf(result)}};
   return client_->Send({.method = "PATCH",
                         .path = PodPath(result.pod_namespace, result.name) + "/status",

@@ -13,7 +13,7 @@ class ApiPodWriter final : public PodWriter {
   explicit ApiPodWriter(std::shared_ptr<Client> client) : client_(std::move(client)) {}
 
   absl::Status Delete(const ApiPod& pod) override;
-  absl::Status Report(const PodResult& result) override;
+  absl::Status WriteStatus(const PodResult& result) override;
 
  private:
   std::shared_ptr<Client> client_;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "guard/plan/replies.h"
+#include "guard/rules/replies.h"
 
 namespace guard {
 namespace {

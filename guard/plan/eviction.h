@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "guard/plan/pod_index.h"
-#include "guard/plan/verdict.h"
+#include "guard/rules/pod_index.h"
+#include "guard/rules/verdict.h"
 
 namespace guard {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/clock.h"
-#include "guard/plan/pod_index.h"
+#include "guard/rules/pod_index.h"
 
 namespace guard {
 

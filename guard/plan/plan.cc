@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "guard/plan/eviction.h"
-#include "guard/plan/replies.h"
 #include "guard/plan/sparing.h"
 #include "guard/plan/steps.h"
+#include "guard/rules/replies.h"
 
 namespace guard {
 namespace {

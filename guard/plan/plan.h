@@ -4,12 +4,12 @@
 #include <string>
 #include <vector>
 
-#include "guard/plan/pod_index.h"
-#include "guard/plan/pressure.h"
 #include "guard/plan/recovery.h"
 #include "guard/plan/stuck.h"
 #include "guard/plan/terminated.h"
-#include "guard/plan/verdict.h"
+#include "guard/rules/pod_index.h"
+#include "guard/rules/pressure.h"
+#include "guard/rules/verdict.h"
 
 namespace guard {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "guard/plan/replies.h"
 #include "guard/plan/stuck.h"
+#include "guard/rules/replies.h"
 
 namespace guard {
 namespace {
@@ -151,7 +151,7 @@ Recovery::Action NextAction(const Observation& observation, const Recovery& reco
     const bool reportable = !recovery.settled.empty();
     if (!recovery.sidecars.empty() && !progress.sidecars_stopped && may_report)
       return kStopSidecars;
-    if (reportable && may_report) return kReport;
+    if (reportable && may_report) return kWriteStatuses;
     if (!recovery.ended.empty() || (unstarted && !never_saw)) return kRestart;
   }
   return unstarted && never_saw ? kStopUnstarted : kNothing;

@@ -4,13 +4,19 @@
 
 #include <vector>
 
-#include "guard/plan/pod_result.h"
-#include "guard/plan/verdict.h"
+#include "guard/rules/pod_result.h"
+#include "guard/rules/verdict.h"
 
 namespace guard {
 
 struct Recovery {
-  enum class Action : std::uint8_t { kNothing, kRestart, kStopSidecars, kReport, kStopUnstarted };
+  enum class Action : std::uint8_t {
+    kNothing,
+    kRestart,
+    kStopSidecars,
+    kWriteStatuses,
+    kStopUnstarted
+  };
 
   Action next = Action::kNothing;
   // These are what is left to do. The numbers are pods'.

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "guard/plan/tally.h"
+#include "guard/explain/tally.h"
 
 namespace guard {
 

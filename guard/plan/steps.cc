@@ -4,8 +4,8 @@
 #include <map>
 
 #include "guard/plan/fair_order.h"
-#include "guard/plan/replies.h"
 #include "guard/plan/sparing.h"
+#include "guard/rules/replies.h"
 
 namespace guard {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "guard/plan/verdict.h"
+#include "guard/rules/verdict.h"
 
 namespace guard {
 

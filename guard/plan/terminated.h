@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "guard/plan/pod_index.h"
-#include "guard/plan/policy.h"
+#include "guard/rules/pod_index.h"
+#include "guard/rules/policy.h"
 
 namespace guard {
 

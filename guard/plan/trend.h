@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "base/clock.h"
-#include "guard/plan/pressure.h"
+#include "guard/rules/pressure.h"
 
 namespace guard {
 

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "guard/plan/pressure.h"
+#include "guard/rules/pressure.h"
 #include "tests/model/world.h"
 
 namespace guard::testing {

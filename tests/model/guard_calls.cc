@@ -100,7 +100,7 @@ absl::Status World::Delete(const ApiPod& pod, bool may_evict) {
   return absl::OkStatus();
 }
 
-absl::Status World::Report(const PodResult& result) {
+absl::Status World::WriteStatus(const PodResult& result) {
   Pod& pod = PodOf(result.uid);
   if (!pod.in_api) return absl::NotFoundError("no such pod");
   // A container that was killed has no exit code, and is a violation already.

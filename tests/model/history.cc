@@ -69,7 +69,7 @@ class History final : public PodSource, public PodWriter, public Kubelet, public
   }
 
   // Spared pods may hold a list at `high`, but not at the critical mark.
-  [[nodiscard]] bool Relieved(const CycleResult& result) const {
+  [[nodiscard]] bool Relieved(const CycleSummary& result) const {
     const Sizes left = SizesOf(result.after);
     return std::max(left.containers, left.sandboxes) <
            (spares_ ? result.marks.critical : result.marks.high);
@@ -88,7 +88,7 @@ class History final : public PodSource, public PodWriter, public Kubelet, public
     const Level best = BestLevel(world_, recovers, seen_finished_, stuck);
     const Level plain = BestLevel(world_, false, seen_finished_, stuck);
     const Level if_well = BestLevel(world_, false, seen_finished_, [](auto) { return false; });
-    CycleResult result = Prune();
+    CycleSummary result = Prune();
     // Pods may prove stuck once the cycle has no restart or consistent list left for others. And
     // once the lists fit, the guard waits its turn for the next consistent list.
     const bool waits = result.level() == Level::kHigh && best == Level::kOk;
@@ -175,12 +175,12 @@ class History final : public PodSource, public PodWriter, public Kubelet, public
     return world_.Delete(pod, evicting_);
   }
 
-  absl::Status Report(const PodResult& result) override {
+  absl::Status WriteStatus(const PodResult& result) override {
     Steps(dice_.Below(3));
     RETURN_IF_ERROR(Alive());
     if (!calm_ && dice_.OneIn(8)) return absl::UnavailableError("the API is away");
     ++summary_.counts["reports"];
-    return world_.Report(result);
+    return world_.WriteStatus(result);
   }
 
   absl::Status Restart() override {
@@ -234,7 +234,7 @@ class History final : public PodSource, public PodWriter, public Kubelet, public
     }
   }
 
-  CycleResult Prune() {
+  CycleSummary Prune() {
     Steps(0);
     evicted_.clear();
     stop_ = {};
@@ -261,7 +261,7 @@ class History final : public PodSource, public PodWriter, public Kubelet, public
                         }
                         Steps(dice_.Below(6));
                       }};
-    CycleResult result = *cycle.Run(state_);
+    CycleSummary result = *cycle.Run(state_);
     for (const Failure& failure : result.failures) {
       if (failure.cause.ends_with("report it as a bug"))
         Violate("the gate refused: " + failure.message);

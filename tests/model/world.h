@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "guard/plan/pod_result.h"
+#include "guard/rules/pod_result.h"
 #include "tests/support/dice.h"
 #include "tests/support/memory_runtime.h"
 
@@ -81,7 +81,7 @@ class World {
   // The guard's calls. They are in guard_calls.cc.
   absl::Status Call(cri::Change change, std::string_view id);
   absl::Status Delete(const ApiPod& pod, bool may_evict);
-  absl::Status Report(const PodResult& result);
+  absl::Status WriteStatus(const PodResult& result);
   // The guard has evicted a pod, and may end it. It may then run twice.
   void Evicted(std::string_view uid);
   // In kubelet.cc, with all that the kubelet does.

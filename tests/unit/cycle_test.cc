@@ -45,7 +45,7 @@ TEST_F(Cycles, AFinishedPodsNewestRunGoesOnlyAfterItsOlderOnes) {
   container_bytes = 20'000;
   Container("main", ContainerState::kExited, 1);
   EXPECT_EQ(Planned(), (std::vector<std::string>{"p/main/0", "p/main/1"}));
-  const CycleResult result =
+  const CycleSummary result =
       Prune([&] { runtime->keeps = [](std::string_view id) { return id == "p/main/0"; }; });
   EXPECT_EQ(runtime->containers.size(), 2U);
   EXPECT_EQ(result.stuck.at(0).items.containers, 2U);
@@ -88,7 +88,7 @@ TEST_F(Cycles, ASandboxThatGainedAContainerStays) {
 
 TEST_F(Cycles, OthersGoInPlaceOfOneThatFails) {
   Flood();
-  const CycleResult result = Prune([&] {
+  const CycleSummary result = Prune([&] {
     runtime->before = [](std::string_view call, std::string_view id) {
       return call == "RemoveContainer" && id == "p0/main/0" ? absl::InternalError("busy")
                                                             : absl::OkStatus();
@@ -101,7 +101,7 @@ TEST_F(Cycles, OthersGoInPlaceOfOneThatFails) {
 TEST_F(Cycles, ASandboxThatCannotBeStoppedKeepsItsContainers) {
   std::swap(sandbox_bytes, container_bytes);
   Flood();
-  const CycleResult result = Prune([&] {
+  const CycleSummary result = Prune([&] {
     runtime->before = [](std::string_view call, std::string_view) {
       return call == "StopPodSandbox" ? absl::DeadlineExceededError("hangs") : absl::OkStatus();
     };
@@ -112,7 +112,7 @@ TEST_F(Cycles, ASandboxThatCannotBeStoppedKeepsItsContainers) {
 
 TEST_F(Cycles, ARuntimeThatGoesAwayEndsTheCycleAtOnce) {
   Flood();
-  const CycleResult result = Prune(
+  const CycleSummary result = Prune(
       [&] { runtime->before = [](auto, auto) { return absl::UnavailableError("runtime down"); }; });
   EXPECT_FALSE(result.after_measured);
   EXPECT_EQ(result.failures.size(), 2U);
@@ -121,7 +121,7 @@ TEST_F(Cycles, ARuntimeThatGoesAwayEndsTheCycleAtOnce) {
 TEST_F(Cycles, ASlowPruneReadsTheNodeAgainAndStillEndsAtTheLowWatermark) {
   container_bytes = 50;
   for (int i = 0; i < 180; ++i) Finished(fmt::format("p{}", i));
-  const CycleResult result = PruneSlowly();
+  const CycleSummary result = PruneSlowly();
   EXPECT_EQ(result.after.containers.bytes, 5000U);
   EXPECT_EQ(readings, 81);
 }
@@ -130,14 +130,14 @@ TEST_F(Cycles, ASandboxOfManyContainersDoesNotOutlastItsPlan) {
   Finished("p");
   for (int i = 0; i < 4; ++i) Container(std::to_string(i), ContainerState::kExited);
   policy.all = true;
-  const CycleResult result = PruneSlowly();
+  const CycleSummary result = PruneSlowly();
   EXPECT_EQ(result.removed.size(), 6U);
   EXPECT_EQ(readings, 6);
 }
 
 TEST_F(Cycles, AFloodThatKeepsPaceDoesNotHoldTheCycleForEver) {
   Flood();
-  const CycleResult result = PruneSlowly([&] {
+  const CycleSummary result = PruneSlowly([&] {
     const cri::Container& next = Container(std::to_string(readings), ContainerState::kExited);
     runtime->containers[next.id] = next;
   });
@@ -149,7 +149,7 @@ TEST_F(Cycles, NorDoesATrickleOfItemsThatAllHang) {
   seen.limit_bytes = 5000;
   Flood();
   clock = 10'000;
-  const CycleResult result = Prune([&] {
+  const CycleSummary result = Prune([&] {
     runtime->before = [&](std::string_view call, std::string_view) {
       if (call != "RemoveContainer") return absl::OkStatus();
       steady.Pass(10s);
@@ -167,7 +167,7 @@ TEST_F(Cycles, FinishedItemsDoNotWaitForTheListThatGoneOnesNeed) {
   Prune();
   EXPECT_TRUE(left_at_list.empty());
   Gone("gone");
-  const CycleResult result = Prune();
+  const CycleSummary result = Prune();
   EXPECT_EQ(left_at_list, std::vector<std::size_t>{6});
   EXPECT_EQ(result.removed.back().id, "gone/main/0");
 }

@@ -33,7 +33,7 @@ class Cycles : public ::testing::Test,
     deletions.emplace_back(pod.uid, steady.Now());
     return answer_to_delete;
   }
-  absl::Status Report(const PodResult&) override { return absl::OkStatus(); }
+  absl::Status WriteStatus(const PodResult&) override { return absl::OkStatus(); }
   absl::Status Restart() override {
     on_restart();
     return absl::OkStatus();
@@ -43,12 +43,12 @@ class Cycles : public ::testing::Test,
   }
 
   // `change` happens between the first plan and its execution.
-  CycleResult Prune(const std::function<void()>& change = [] {}) {
+  CycleSummary Prune(const std::function<void()>& change = [] {}) {
     runtime = std::make_unique<MemoryRuntime>(seen.runtime);
     runtime->exits->insert(seen.exits->begin(), seen.exits->end());
     return PruneAgain(change);
   }
-  CycleResult PruneAgain(const std::function<void()>& change = [] {}) {
+  CycleSummary PruneAgain(const std::function<void()>& change = [] {}) {
     readings = 0;
     Gate gate(policy, *runtime, this, *this, stop.get_token());
     const Cycle cycle{.observer = {*runtime, *this, steady, [&] { return seen.machine; },
@@ -62,7 +62,7 @@ class Cycles : public ::testing::Test,
                       .watcher = [&](const auto&, const auto&) {
                         if (readings++ == 0) change();
                       }};
-    CycleResult result = *cycle.Run(state);
+    CycleSummary result = *cycle.Run(state);
     result.Add(cycle.DeleteTerminatedPods(state, base::Moment::max()));
     return result;
   }
@@ -72,7 +72,7 @@ class Cycles : public ::testing::Test,
   }
 
   // Each removal outlasts its plan.
-  CycleResult PruneSlowly(const std::function<void()>& at_each_removal = [] {}) {
+  CycleSummary PruneSlowly(const std::function<void()>& at_each_removal = [] {}) {
     return Prune([&] {
       runtime->before = [&](std::string_view call, std::string_view) {
         if (call != "RemoveContainer") return absl::OkStatus();

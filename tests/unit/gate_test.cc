@@ -50,7 +50,7 @@ class Gates : public Cycles {
     on_restart = [] { ADD_FAILURE() << "the kubelet was restarted"; };
     Gate gate(chosen, node, this, *this, stop.get_token());
     for (const absl::Status& status : {gate.DeleteTerminatedPod(pod), gate.EvictPod({}, &pod),
-                                       gate.RestartKubelet(), gate.ReportPodResult({})}) {
+                                       gate.RestartKubelet(), gate.WritePodStatus({})}) {
       EXPECT_FALSE(status.ok());
     }
     EXPECT_TRUE(deletions.empty());

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <set>
 
-#include "guard/plan/replies.h"
+#include "guard/rules/replies.h"
 #include "tests/support/dice.h"
 #include "tests/support/scene.h"
 

@@ -172,7 +172,7 @@ def test_a_wrong_command_would_be_caught(complaint):
 
 
 def test_the_golden_scrape_has_every_metric_of_the_source():
-    source = (tools.ROOT / "guard/report/metrics.cc").read_text()
+    source = (tools.ROOT / "guard/output/metrics.cc").read_text()
     assert {f"cri_guard_{name}"
             for name in re.findall(r'\bFamily\(\s*\w+,\s*"(\w+)"', source)} == METRICS
 

@@ -1,0 +1,247 @@
+#include "guard/daemon/publisher.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "guard/explain/advice.h"
+#include "guard/host/machine.h"
+#include "guard/output/causes.h"
+
+namespace guard {
+namespace {
+
+using base::Count;
+using base::Log;
+using base::Severity;
+using output::DescribeSizes;
+
+std::string_view ReasonFor(Level level) {
+  constexpr std::array<std::string_view, 3> kReasons{"CRIListsFit", "CRIListNearLimit",
+                                                     "CRIListOverLimit"};
+  return kReasons.at(static_cast<std::size_t>(level));
+}
+
+// A prune will deal with it, and nobody need look.
+bool Routine(const Plan& plan, const Policy& policy) {
+  return plan.level == Level::kHigh && !policy.dry_run &&
+         (plan.only_unconfirmed || plan.wants_fresh_list ||
+          LevelOf(SizesOf(plan.after), plan.marks) == Level::kOk);
+}
+
+}  // namespace
+
+Publisher::Publisher(Settings settings, output::Metrics& metrics, StatusBoard& status,
+                     std::shared_ptr<kube::Client> api, const std::stop_token& stop)
+    : settings_(std::move(settings)),
+      metrics_(metrics),
+      status_(status),
+      recorder_(settings_, "run") {
+  status_.Configure(settings_.policy);
+  metrics_.Configure(settings_.policy.dry_run, settings_.policy.terminated != TerminatedMode::kOff);
+  if (!api || settings_.policy.dry_run) return;
+  writer_.emplace(std::move(api), stop, [this](const Failure& failure) {
+    metrics_.CountError(failure.operation);
+    Note(failure.operation, failure.message, "", Severity::kError);
+  });
+}
+
+void Publisher::Saw(const Observation& observation, const Plan& plan, const Carryover& carryover) {
+  metrics_.Measured(observation, plan);
+  std::string top;
+  if (plan.level != Level::kOk) {
+    for (const Cause& cause : FindCauses(observation, plan.index, 1)) top = output::Sentence(cause);
+  }
+  status_.Saw(observation, plan, top);
+  cause_ = top.empty() ? "" : "; the top cause is " + top;
+  recorder_.Saw(observation, plan);
+  if (!settings_.policy.dry_run) spared_.Saw(observation, plan);
+  const Sizes sizes = SizesOf(MeasuresOf(observation));
+  Log(Severity::kDebug, "read the node",
+      {{"pressure", std::string(Name(plan.level))},
+       {"containers_bytes", std::to_string(sizes.containers)},
+       {"sandboxes_bytes", std::to_string(sizes.sandboxes)},
+       {"planned_steps", std::to_string(plan.steps.size())}});
+  Note("runtime", "", "the runtime answers again");
+  PublishApi(observation.api, plan.verdicts.api_untrusted_reason);
+  Note("view",
+       observation.complete()
+           ? ""
+           : "a list can be read only in part; check the runtime's log, or raise --timeout",
+       "both lists can be read completely again");
+  PublishLevel(observation, plan);
+  PublishTerminated(plan);
+  if (plan.has_work()) return;
+  PublishStuck(plan.stuck);
+  std::string blind;
+  if (plan.level == Level::kOver) {
+    blind =
+        plan.verdicts.evidence_of_sight.empty()
+            ? "The kubelet is blind (it cannot list its pods), and cri-guard cannot make room now."
+            : "A list is over the limit, and cri-guard cannot make room now.";
+    for (const auto& [why, command] :
+         AdviseOnTheRest(observation, plan, settings_.policy, carryover)) {
+      blind += fmt::format(" {}{}", why,
+                           command.empty() ? "" : fmt::format(" Run: cri-guard {}.", command));
+    }
+  }
+  Note("blind", blind);
+}
+
+void Publisher::Removed(const Removal& removal) {
+  output::LogRemoval(removal);
+  metrics_.CountRemoval(removal);
+  status_.Removed(removal);
+}
+
+void Publisher::Failed(const Failure& failure) {
+  failures_.Add(failure);
+  metrics_.CountError(failure.operation);
+  if (failure.operation == "restart")
+    Happened("KubeletRestartFailed", true, base::Printable(failure.message));
+}
+
+void Publisher::Restarted() {
+  Log(Severity::kInfo, "restarted the kubelet");
+  metrics_.CountKubeletRestart();
+  Happened(output::KubeletRestarted());
+}
+
+void Publisher::StatusWritten(const PodResult& result) {
+  output::LogStatusWritten(result);
+  metrics_.CountStatusWritten();
+}
+
+void Publisher::PublishStuck(const std::vector<Stuck>& stuck) {
+  std::string text;
+  for (const Stuck& each : stuck) text += (text.empty() ? "" : " ") + Explain(each);
+  if (Note("stuck", text, "no item is stuck any longer", Severity::kError)) {
+    Happened("CRIRemovalsStuck", true, base::Printable(Explain(stuck.front())));
+  }
+}
+
+void Publisher::CycleGoesOn(const Observation& observation, const Plan& plan) {
+  if (!plan.stuck.empty()) PublishStuck(plan.stuck);
+  // A routine prune, which starts at `high`, does not flip the condition.
+  if (plan.level == Level::kOver || pressure_told_) {
+    SetPressure(plan.level, DescribeSizes(SizesOf(MeasuresOf(observation)), plan.marks));
+  }
+  WriteTextfile();
+}
+
+void Publisher::CycleEnded(const CycleSummary& result) {
+  // Waiting a moment for deletions to be confirmed is part of a routine prune.
+  const Level level = result.only_unconfirmed ? Level::kOk : result.level();
+  Note("held back", level == Level::kOk ? "" : result.held_back);
+  const bool would_remove = result.dry_run && !result.removed.empty();
+  Note("dry run",
+       would_remove ? "dry run: would remove " + Count(result.removed.size(), "item") : "");
+  SetPressure(level, DescribeSizes(SizesOf(result.after), result.marks));
+  WriteTextfile();
+}
+
+void Publisher::Summarise(const CycleSummary& result, base::Duration took) {
+  output::LogSummary(result, took);
+  if (result.acted()) {
+    for (output::Happening& event : output::EventsOfRemovals(result, recorder_.top_cause()))
+      Happened(std::move(event));
+  }
+  recorder_.CycleEnded(result);
+}
+
+void Publisher::RuntimeUnreadable(const std::string& why, const ApiView& api) {
+  metrics_.RuntimeUnreadable();
+  status_.RuntimeUnreadable();
+  metrics_.CountError("list");
+  Note("runtime", why);
+  PublishApi(api, api.WhyUntrusted(ThisMachine()));
+  SetCondition({"Unknown", "CRIUnreadable", base::Printable(why)});
+  WriteTextfile();
+}
+
+void Publisher::PublishApi(const ApiView& api, const std::string& why_untrusted) {
+  metrics_.SetApiUp(api.turned_off
+                        ? std::nullopt
+                        : std::optional(why_untrusted.empty() && api.list_problem.empty()));
+  if (api.turned_off) return;
+  Note("api",
+       why_untrusted.empty() ? ""
+                             : "cannot use the API server, so finished pods are kept (for next "
+                               "steps, run 'cri-guard inspect'): " +
+                                   why_untrusted,
+       "the API server can be used again");
+  Note("list",
+       api.list_problem.empty()
+           ? ""
+           : "cannot confirm with the API server which pods are deleted: " + api.list_problem,
+       "the API server lists this node's pods again");
+  if (writer_ && api.WhyUntrusted(ThisMachine()).empty()) writer_->SetNode(api.node.name);
+}
+
+void Publisher::PublishLevel(const Observation& observation, const Plan& plan) {
+  const std::optional<Level> before = std::exchange(level_, plan.level);
+  if (before == plan.level) return;
+  const Sizes sizes = SizesOf(MeasuresOf(observation));
+  const bool pressed = plan.level != Level::kOk;
+  const bool warning = pressed && !Routine(plan, settings_.policy);
+  Log(warning ? Severity::kWarning : Severity::kInfo, fmt::format("level is {}", Name(plan.level)),
+      {{"containers_bytes", std::to_string(sizes.containers)},
+       {"sandboxes_bytes", std::to_string(sizes.sandboxes)},
+       {"limit_bytes", std::to_string(plan.marks.limit)}});
+  if (before || pressed)
+    Happened(ReasonFor(plan.level), warning, DescribeSizes(sizes, plan.marks) + cause_);
+}
+
+void Publisher::PublishTerminated(const Plan& plan) {
+  if (!plan.terminated || settings_.policy.terminated == TerminatedMode::kOff) return;
+  const std::string message =
+      plan.terminated->over() ? fmt::format(
+                                    "terminated pods are over this node's threshold: {} pods, "
+                                    "and the threshold is {}. Run: cri-guard inspect terminated",
+                                    plan.terminated->pods.size(), plan.terminated->threshold)
+                              : "";
+  if (Note("terminated", message, "terminated pods are within this node's threshold again")) {
+    Happened("TerminatedPodsOverThreshold", true, message);
+  }
+}
+
+void Publisher::SetPressure(Level level, const std::string& sizes) {
+  pressure_told_ = level != Level::kOk;
+  SetCondition({pressure_told_ ? "True" : "False", std::string(ReasonFor(level)),
+                pressure_told_ ? sizes + cause_ : sizes});
+}
+
+void Publisher::SetCondition(kube::Condition condition) {
+  if (writer_ && settings_.node_condition) writer_->SetCondition(std::move(condition));
+}
+
+void Publisher::Happened(std::string_view reason, bool warning, std::string message) {
+  if (writer_) writer_->Happened(reason, warning, std::move(message));
+}
+
+void Publisher::WriteTextfile() {
+  if (settings_.textfile.empty()) return;
+  const absl::Status written = base::ReplaceFile(settings_.textfile, metrics_.Render());
+  if (!written.ok()) metrics_.CountError("textfile");
+  Note("textfile", base::Message(base::Within("cannot write the textfile", written)),
+       "the textfile is written again");
+}
+
+bool Publisher::Note(std::string_view topic, const std::string& trouble, std::string_view recovery,
+                     Severity severity) {
+  // Counts, ids and timings inside a message differ from one cycle to the next; the trouble does
+  // not.
+  const std::string gist = trouble.empty() ? "" : Gist(trouble) + '.';
+  status_.Note(topic, trouble);
+  const base::Lock lock(troubles_mutex_);
+  if (std::exchange(troubles_[topic], gist) == gist) return false;
+  if (!trouble.empty()) {
+    Log(severity, trouble);
+  } else if (!recovery.empty()) {
+    Log(Severity::kInfo, recovery);
+  }
+  return !trouble.empty();
+}
+
+}  // namespace guard

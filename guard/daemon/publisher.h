@@ -1,0 +1,74 @@
+// Reports what the loop sees and does: in the log, the metrics and the API. It speaks when
+// something changes, so an idle cycle is silent.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "guard/daemon/node_status_writer.h"
+#include "guard/daemon/status_board.h"
+#include "guard/engine/outcome.h"
+#include "guard/host/rescue_recorder.h"
+#include "guard/output/events.h"
+#include "guard/output/metrics.h"
+#include "guard/output/notices.h"
+#include "guard/settings.h"
+
+namespace guard {
+
+class Publisher {
+ public:
+  // Without a client, or in a dry run, nothing is written to the API.
+  Publisher(Settings settings, output::Metrics& metrics, StatusBoard& status,
+            std::shared_ptr<kube::Client> api, const std::stop_token& stop);
+
+  void Saw(const Observation& observation, const Plan& plan, const Carryover& carryover);
+  void Removed(const Removal& removal);
+  void Failed(const Failure& failure);
+  void Restarted();
+  void StatusWritten(const PodResult& result);
+  // For a prune that takes so long that what is said at its end would come too late.
+  void CycleGoesOn(const Observation& observation, const Plan& plan);
+  void CycleEnded(const CycleSummary& result);
+  // After the cycle's deletions too, and for one that was cut short.
+  void Summarise(const CycleSummary& result, base::Duration took);
+  void RuntimeUnreadable(const std::string& why, const ApiView& api);
+
+  // A report that is being written gets a moment.
+  void Stop() { recorder_.Wait(std::chrono::seconds(1)); }
+  // Where a clean stop has a condition to remove; empty if nowhere.
+  std::string conditioned_node() { return writer_ ? writer_->conditioned_node() : ""; }
+
+ private:
+  void PublishApi(const ApiView& api, const std::string& why_untrusted);
+  void PublishLevel(const Observation& observation, const Plan& plan);
+  void PublishTerminated(const Plan& plan);
+  void PublishStuck(const std::vector<Stuck>& stuck);
+  void SetPressure(Level level, const std::string& sizes);
+  void SetCondition(kube::Condition condition);
+  void Happened(std::string_view reason, bool warning, std::string message);
+  void Happened(output::Happening event) {
+    Happened(event.reason, event.warning, std::move(event.message));
+  }
+  void WriteTextfile();
+  // Logs `trouble` when it differs from the last on that topic, and `recovery` when it has ended.
+  // True if it logged the trouble.
+  bool Note(std::string_view topic, const std::string& trouble, std::string_view recovery = "",
+            base::Severity severity = base::Severity::kWarning);
+
+  Settings settings_;
+  output::Metrics& metrics_;
+  StatusBoard& status_;
+  std::optional<Level> level_;
+  std::string cause_;  // Of the last reading. It ends a message, or is empty.
+  RescueRecorder recorder_;
+  output::SparedNotice spared_;
+  bool pressure_told_ = false;
+  output::FailureLog failures_;
+  base::Mutex troubles_mutex_;
+  std::map<std::string_view, std::string> troubles_ ABSL_GUARDED_BY(troubles_mutex_);
+  std::optional<NodeStatusWriter> writer_;
+};
+
+}  // namespace guard

@@ -1,0 +1,298 @@
+#include "guard/explain/advice.h"
+
+#include <absl/strings/match.h>
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "guard/explain/doubts.h"
+#include "guard/explain/tally.h"
+#include "guard/plan/removal.h"
+
+namespace guard {
+namespace {
+
+using base::Count;
+
+std::string CountItems(ListKind list, std::uint64_t items) {
+  return Count(items, list == ListKind::kContainers ? "container" : "sandbox");
+}
+
+std::string DescribePrune(const Plan& now) {
+  const Plan& plan = now.forecast();
+  std::string text = fmt::format(
+      "Remove the dead containers and sandboxes that are safe to remove. The level will then be "
+      "{}. 'kubectl logs' stops working for removed containers.",
+      Name(LevelOf(SizesOf(plan.after), plan.marks)));
+  if (now.level == Level::kOver) text += " Do this before you delete any pod.";
+  if (now.after_recovery)
+    text += " The configuration file has restart-kubelet: true, so this also RESTARTS THE KUBELET.";
+  if (!plan.evictions.empty()) {
+    text += fmt::format(
+        " The configuration file has evict: true, so this also EVICTS {}, which can RUN WORK "
+        "TWICE:",
+        Count(plan.evictions.size(), "pod"));
+  }
+  for (const Index pod : plan.evictions) {
+    const Removal eviction = EvictionOf(plan, pod);
+    text += fmt::format(" {}/{}{}", eviction.pod_namespace, eviction.pod,
+                        pod == plan.evictions.back() ? "." : ",");
+  }
+  if (!plan.deletions.empty()) {
+    text += fmt::format(
+        " The configuration file has terminated-pods: delete, so this also deletes {} from the "
+        "API.",
+        Count(plan.deletions.size(), "terminated pod"));
+  }
+  return text;
+}
+
+// What the items of that reason are, and what would make them go.
+std::string_view MeaningOf(Reason reason) {
+  switch (reason) {
+    case Reason::kLive:
+      return "They belong to pods that are running or starting. Their owners can make those pods "
+             "smaller or delete them, but a blind kubelet does not act on a deletion.";
+    case Reason::kLatestExit:
+      return "They hold the kubelet's record of the last run of a container in a live pod. They "
+             "can be removed when that pod finishes.";
+    case Reason::kUnreported:
+      return "Their pods have exited, but the kubelet has not reported that to the API server. If "
+             "this lasts, check the kubelet's log.";
+    case Reason::kUnknownState:
+      return "The runtime does not know whether a container of their pod still runs. Restart the "
+             "runtime so that it checks again; running containers keep running.";
+    case Reason::kForeign:
+      return "The kubelet did not create them. Remove them with the tool that created them.";
+    default:
+      return "Their pods have stopped, but the API server has not confirmed that they are "
+             "finished. It can never confirm that for a static pod.";
+  }
+}
+
+class Adviser {
+ public:
+  Adviser(Observation observation, const Plan& plan, Policy policy, Carryover carryover)
+      : observation_(std::move(observation)),
+        plan_(plan.forecast()),
+        policy_(std::move(policy)),
+        carryover_(std::move(carryover)) {
+    // The commands that we name ask for a consistent list, and may begin a recovery.
+    observation_.api.fresh = observation_.api.problem.empty();
+    policy_.unattended = false;
+    carryover_.recovery = {};
+    carryover_.evicted.clear();
+    carryover_.api_was_trusted = false;
+  }
+
+  std::vector<Advice> Run() {
+    for (const Stuck& stuck : plan_.stuck) advice_.push_back({Explain(stuck)});
+    ExplainWhatIsKept();
+    if (!observation_.complete()) {
+      advice_.push_back(
+          {"A list could be read only in part, so only superseded items can be removed. Check the "
+           "runtime's log for calls that fail or hang, or raise --timeout."});
+    }
+    if (observation_.exits_missing) {
+      advice_.push_back(
+          {"The runtime did not say how some containers exited, so their pods are kept. "
+           "Check its log for status calls that fail or hang, or raise --timeout."});
+    }
+    if (plan_.verdicts.api_untrusted_reason.empty()) {
+      WithTheApi();
+    } else {
+      WithoutTheApi();
+    }
+    return std::move(advice_);
+  }
+
+ private:
+  // What the lists would weigh after a prune with those flags added.
+  [[nodiscard]] Sizes After(std::initializer_list<bool Policy::*> flags) const {
+    Policy policy = policy_;
+    for (bool Policy::*flag : flags) policy.*flag = true;
+    return SizesOf(MakePlan(observation_, policy, carryover_).forecast().after);
+  }
+
+  void ExplainWhatIsKept() {
+    const ListKind list = plan_.after.sandboxes.reply_bytes > plan_.after.containers.reply_bytes
+                              ? ListKind::kSandboxes
+                              : ListKind::kContainers;
+    // A watch's view cannot tell a deleted pod from one that it has yet to hear of.
+    const PodIndex index = IndexPods(observation_);
+    const Verdicts verdicts = Classify(observation_, index, policy_, carryover_);
+    std::map<std::pair<Reason, Doubt>, Tally> kept;
+    std::map<Reason, std::uint64_t> bytes;
+    ForEachList(observation_.runtime, [&](ListKind each, const auto& items) {
+      for (Index i = 0; each == list && i < items.size(); ++i) {
+        const Reason reason = verdicts[list][i].reason;
+        if (Removable(reason) || Removable(plan_.verdicts[list][i].reason) ||
+            plan_.evicted[list][i])
+          continue;
+        kept[{reason, DoubtOf(index, verdicts, {list, i})}].Add(items[i].bytes);
+        bytes[reason] += items[i].bytes;
+      }
+    });
+    const Level level = LevelOf(SizesOf(plan_.after), plan_.marks);
+    const std::size_t before = advice_.size();
+    for (const auto& [why, tally] : kept) {
+      const auto [reason, doubt] = why;
+      // A twentieth of the limit is not what fills the list.
+      if (bytes[reason] < plan_.marks.limit / 20) continue;
+      advice_.push_back({fmt::format("Kept as {}: {} ({}). {}", Name(reason),
+                                     CountItems(list, tally.items), base::HumanSize(tally.bytes),
+                                     doubt != Doubt::kNoDoubt ? Explain(doubt, observation_, level)
+                                                              : std::string(MeaningOf(reason)))});
+    }
+    if (advice_.size() > before)
+      advice_.back().command = list == ListKind::kSandboxes ? "inspect pods" : "inspect containers";
+  }
+
+  void WithoutTheApi() {
+    advice_.push_back(
+        {fmt::format("Cannot confirm with the API server which pods have finished: {}. Fix that "
+                     "(see --kubeconfig and --node-name), then check again.",
+                     plan_.verdicts.api_untrusted_reason),
+         "inspect"});
+    const Sizes assumed = After({&Policy::assume_finished});
+    if (Total(assumed) < Total(SizesOf(plan_.after))) {
+      advice_.push_back(
+          {"If you cannot fix it, and you know that every stopped pod is finished, use this "
+           "command. A pod that is not finished will RUN AGAIN.",
+           "prune --assume-finished"});
+    }
+    if (Total(After({&Policy::assume_finished, &Policy::include_previous_boot})) < Total(assumed)) {
+      advice_.push_back(
+          {"--assume-finished keeps pods from before this boot, which all look stopped, and pods "
+           "of unknown age. Remove them only if the API server cannot start. They may RUN AGAIN.",
+           "prune --assume-finished --include-previous-boot"});
+    }
+  }
+
+  void WithTheApi() {
+    const Sizes plain = SizesOf(plan_.after);
+    if (LevelOf(plain, plan_.marks) != Level::kOver) return;
+    if (!plan_.verdicts.evidence_of_sight.empty()) {
+      return advice_.push_back(
+          {fmt::format("--evict and --restart-kubelet do nothing now, because the kubelet seems "
+                       "able to list its pods: {}. {}",
+                       plan_.verdicts.evidence_of_sight,
+                       observation_.api.node.pleg == Pleg::kUnhealthy
+                           ? "But it reports a PLEG problem, so it may have fallen back to whole "
+                             "lists. Restart it by hand, "
+                             "or turn streaming off in its settings and in --kubelet-lists."
+                           : "Check --kubelet-lists and --message-limit. A kubelet that is really "
+                             "blind turns NotReady within three minutes.")});
+    }
+    Policy restarting = policy_;
+    restarting.restart_kubelet = true;
+    restarting.evict = false;
+    const Plan recovery = MakePlan(observation_, restarting, carryover_);
+    const Sizes recovered = SizesOf(recovery.forecast().after);
+    const bool restart_helps = recovery.after_recovery && Total(recovered) < Total(plain);
+    if (restart_helps) {
+      advice_.push_back({fmt::format("Restart the kubelet, report the real results of the pods "
+                                     "that have finished, and remove them. No work runs twice, and "
+                                     "the level is then {}. Add --dry-run to see the pods first.",
+                                     Name(LevelOf(recovered, plan_.marks))),
+                         "prune --restart-kubelet"});
+      if (LevelOf(recovered, plan_.marks) != Level::kOver) return;
+    }
+    if (plan_.evictions_over_cap > 0) {
+      return advice_.push_back(
+          {fmt::format("One prune or cycle evicts at most {}, and {} more must be evicted. Prune "
+                       "again, or raise --max-evictions-per-cycle.",
+                       Count(policy_.max_evictions, "pod"), plan_.evictions_over_cap)});
+    }
+    if (policy_.restart_kubelet && !restart_helps && recovery.recovery.empty() &&
+        !observation_.exits_missing && Total(After({&Policy::evict})) >= Total(plain)) {
+      return AdviseEvictingWhatWaits(plain);
+    }
+    const Sizes evicted =
+        restart_helps ? After({&Policy::restart_kubelet, &Policy::evict}) : After({&Policy::evict});
+    if (Total(evicted) >= Total(restart_helps ? recovered : plain)) return;
+    advice_.push_back(
+        {"The last resort is to evict the largest pods. This can RUN WORK TWICE, and bypasses "
+         "preStop hooks and disruption budgets. To see which pods would be evicted:",
+         restart_helps ? "prune --restart-kubelet --evict --dry-run" : "prune --evict --dry-run"});
+  }
+
+  // With --restart-kubelet, --evict spares every pod in which nothing runs.
+  void AdviseEvictingWhatWaits(const Sizes& plain) {
+    Policy policy = policy_;
+    policy.restart_kubelet = false;
+    policy.evict = true;
+    if (Total(SizesOf(MakePlan(observation_, policy, carryover_).after)) >= Total(plain)) return;
+    advice_.push_back(
+        {"The last resort is to also evict large pods that are waiting to restart. This can RUN "
+         "WORK TWICE. To see which pods would be evicted:",
+         "prune --restart-kubelet=false --evict --dry-run"});
+  }
+
+  Observation observation_;
+  const Plan& plan_;
+  Policy policy_;
+  Carryover carryover_;
+  std::vector<Advice> advice_;
+};
+
+}  // namespace
+
+std::string Explain(const Stuck& stuck) {
+  std::string items;
+  for (const ListKind list : kLists) {
+    if (stuck.items[list] > 0)
+      items += (items.empty() ? "" : " and ") + CountItems(list, stuck.items[list]);
+  }
+  const std::string cause = base::Lower(stuck.cause);
+  const bool network = absl::StrContains(cause, "network") || absl::StrContains(cause, "cni");
+  return fmt::format("Cannot remove {} ({}): {}. {}", items, base::HumanSize(Total(stuck.bytes)),
+                     stuck.cause,
+                     network ? "Fix the network plugin (CNI) on this node, then prune again."
+                             : "Read the runtime's log, and restart the runtime: running "
+                               "containers keep running. Then prune again.");
+}
+
+std::vector<Advice> AdviseOnTheRest(const Observation& observation, const Plan& plan,
+                                    const Policy& policy, const Carryover& carryover) {
+  const bool well = LevelOf(SizesOf(plan.forecast().after), plan.marks) == Level::kOk;
+  if (well && !policy.all) return {};
+  std::vector<Advice> advice;
+  if (const Tally spared = Spared(observation, plan.forecast(), policy); spared.items > 0) {
+    advice.push_back(
+        {fmt::format("Spared by --keep-failed, --keep-succeeded or --protected-namespace: {} ({}). "
+                     "They are removed once a list reaches --critical-threshold.{}",
+                     Count(spared.items, "item"), base::HumanSize(spared.bytes),
+                     well ? "" : " To make room with them now:"),
+         well ? "" : fmt::format("prune --critical-threshold {}", policy.high_percent)});
+  }
+  if (well) return advice;
+  std::ranges::move(Adviser(observation, plan, policy, carryover).Run(),
+                    std::back_inserter(advice));
+  if (policy.only_namespace.empty()) return advice;
+  for (Advice& each : advice) {
+    if (each.command.starts_with("prune"))
+      each.command += " --namespace " + base::ShellWord(policy.only_namespace);
+  }
+  advice.push_back({fmt::format("This run was limited to namespace {}. To see the whole node:",
+                                policy.only_namespace),
+                    "inspect"});
+  return advice;
+}
+
+std::vector<Advice> Advise(const Observation& observation, const Plan& plan, const Policy& policy) {
+  std::vector<Advice> advice = AdviseOnTheRest(observation, plan, policy, {});
+  if (plan.has_work() || !plan.deletions.empty())
+    advice.insert(advice.begin(), {DescribePrune(plan), "prune"});
+  if (plan.terminated && plan.terminated->over()) {
+    const auto surplus =
+        ChooseSurplus(*plan.terminated, plan.index, policy, observation.machine.now);
+    advice.push_back({fmt::format("See the terminated pods that are over the threshold{}.",
+                                  std::ranges::any_of(surplus, &Surplus::due)
+                                      ? "; prune --terminated-pods=delete deletes them"
+                                      : ""),
+                      "inspect terminated"});
+  }
+  return advice;
+}
+
+}  // namespace guard

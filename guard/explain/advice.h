@@ -1,0 +1,27 @@
+// What the operator should do next. A command that removes is named only if a plan with its flags
+// frees more than this one does.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "guard/plan/plan.h"
+
+namespace guard {
+
+struct Advice {
+  std::string why;
+  std::string command;  // What follows "cri-guard". Empty if the step is in `why`.
+};
+
+// What a prune would do, if anything, and then what to do about the rest.
+std::vector<Advice> Advise(const Observation& observation, const Plan& plan, const Policy& policy);
+
+// For the lists that the plan leaves at `high` or `over`.
+std::vector<Advice> AdviseOnTheRest(const Observation& observation, const Plan& plan,
+                                    const Policy& policy, const Carryover& carryover);
+
+// "12 sandboxes (3.0 MiB) cannot be removed: CAUSE. NEXT STEP"
+std::string Explain(const Stuck& stuck);
+
+}  // namespace guard

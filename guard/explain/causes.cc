@@ -1,0 +1,170 @@
+#include "guard/explain/causes.h"
+
+#include <algorithm>
+#include <array>
+
+namespace guard {
+namespace {
+
+// The namespace, the owner's kind, its name or the start of that, and the list.
+using GroupKey = std::tuple<std::string_view, std::string_view, std::string_view, ListKind>;
+
+struct Group {
+  GroupKey key;
+  const Share* heaviest = nullptr;
+  bool several_owners = false;
+  std::uint64_t bytes = 0;
+  std::uint64_t recent_bytes = 0;
+  std::uint64_t pods = 0;
+  std::uint64_t items = 0;
+  std::array<std::uint64_t, 5> by_pile{};
+};
+
+// Others are made anew for each run, and so count together.
+bool HasLastingName(std::string_view kind) {
+  return kind == "CronJob" || kind == "Deployment" || kind == "StatefulSet" || kind == "DaemonSet";
+}
+
+Cause::Pile PileOf(const Share& share) {
+  using enum Cause::Pile;
+  // A few of either are part of any pod's life.
+  constexpr std::uint32_t kFew = 3;
+  if (share.life == Share::Life::kDeleted) return kDeletedPods;
+  if (share.life != Share::Life::kLive) return kFinishedPods;
+  if (share.never_started > kFew && 2 * share.never_started >= share.items) return kNeverStarted;
+  return share.earlier_runs > kFew && 2 * share.earlier_runs >= share.items ? kRestarts : kLivePods;
+}
+
+GroupKey KeyOf(const Share& share) {
+  const std::string_view name = share.owner_name;
+  return {share.pod_namespace, share.owner_kind,
+          HasLastingName(share.owner_kind) ? name : NamePrefix(name), share.list};
+}
+
+void AddShare(const Share& share, Group& group) {
+  if (group.heaviest != nullptr && group.heaviest->owner_name != share.owner_name)
+    group.several_owners = true;
+  if (group.heaviest == nullptr || share.bytes > group.heaviest->bytes) group.heaviest = &share;
+  group.bytes += share.bytes;
+  group.recent_bytes += share.recent_bytes;
+  group.items += share.items;
+  ++group.pods;
+  group.by_pile.at(static_cast<std::size_t>(PileOf(share))) += share.bytes;
+}
+
+Cause CauseOf(const Group& group, std::string_view prefix) {
+  const Share& top = *group.heaviest;
+  const bool by_prefix = group.several_owners || (top.owner_kind.empty() && prefix != top.pod);
+  return {.pod_namespace = std::string(top.pod_namespace),
+          .owner_kind = std::string(top.owner_kind),
+          .owner_name = std::string(by_prefix ? prefix : top.owner_name),
+          .by_prefix = by_prefix,
+          .list = top.list,
+          .bytes = group.bytes,
+          .recent_bytes = group.recent_bytes,
+          .pods = group.pods,
+          .items = group.items,
+          .pile = static_cast<Cause::Pile>(std::ranges::max_element(group.by_pile) -
+                                           group.by_pile.begin()),
+          .pod = std::string(top.pod),
+          .pod_bytes = top.bytes,
+          .pod_items = top.items,
+          .field = FieldName(top.heaviest, top.list),
+          .field_bytes = top.heaviest.bytes};
+}
+
+Share::Life LifeOf(const Observation& observation, const Pod& pod) {
+  using enum Share::Life;
+  if (pod.api != nullptr) return pod.api->finished() ? kFinished : kLive;
+  if (pod.from_api && observation.api.WhyUntrusted(observation.machine).empty()) return kDeleted;
+  return pod.stopped() ? kStopped : kLive;
+}
+
+template <typename Item>
+void AddItems(const std::vector<Item>& items, std::span<const Index> of_pod, base::Time now,
+              Share& share) {
+  for (const Index i : of_pod) {
+    const Item& item = items[i];
+    ++share.items;
+    share.bytes += item.bytes;
+    if (item.created_at > now - kRecent) share.recent_bytes += item.bytes;
+    if (item.heaviest.bytes > share.heaviest.bytes) share.heaviest = item.heaviest;
+    if (item.attempt > 0) ++share.earlier_runs;
+    if constexpr (std::is_same_v<Item, cri::Container>) {
+      if (item.state == cri::ContainerState::kCreated) ++share.never_started;
+    }
+  }
+  const std::string_view key = share.heaviest.key;
+  share.heaviest.bytes = 0;
+  for (const Index i : of_pod) {
+    if (items[i].heaviest.key == key) share.heaviest.bytes += items[i].heaviest.bytes;
+  }
+}
+
+}  // namespace
+
+std::string FieldName(const cri::HeavyEntry& entry, ListKind list) {
+  if (entry.bytes == 0) return "";
+  if (list == ListKind::kContainers && !entry.label) {
+    if (entry.key == kPreStopKey) return "lifecycle.preStop";
+    if (entry.key == kPortsKey) return "ports";
+    if (entry.key == kMessagePathKey) return "terminationMessagePath";
+  }
+  return (entry.label ? "label " : "annotation ") + std::string(entry.key);
+}
+
+// By sorting, since a map of 150,000 Jobs would take more memory than their pods.
+std::vector<Cause> FindCauses(std::span<const Share* const> shares, std::size_t most) {
+  std::vector<std::pair<std::size_t, std::size_t>> by_hash;
+  by_hash.reserve(shares.size());
+  for (std::size_t i = 0; i < shares.size(); ++i) {
+    const auto [pod_namespace, kind, name, list] = KeyOf(*shares[i]);
+    by_hash.emplace_back(
+        absl::HashOf(TextHash()(pod_namespace), TextHash()(kind), TextHash()(name), list), i);
+  }
+  std::ranges::sort(by_hash);
+  const auto heavier = [](const Group& a, const Group& b) {
+    return std::tie(b.bytes, a.key) < std::tie(a.bytes, b.key);
+  };
+  std::vector<Group> top;
+  for (auto next = by_hash.begin(); next != by_hash.end();) {
+    Group group{.key = KeyOf(*shares[next->second])};
+    for (; next != by_hash.end() && KeyOf(*shares[next->second]) == group.key; ++next)
+      AddShare(*shares[next->second], group);
+    top.insert(std::ranges::upper_bound(top, group, heavier), group);
+    if (top.size() > most) top.pop_back();
+  }
+  std::vector<Cause> causes;
+  causes.reserve(top.size());
+  for (const Group& group : top) causes.push_back(CauseOf(group, std::get<2>(group.key)));
+  return causes;
+}
+
+std::vector<Cause> FindCauses(const Observation& observation, const PodIndex& index,
+                              std::size_t most) {
+  std::vector<Share> shares;
+  ForEachList(observation.runtime, [&](ListKind list, const auto& items) {
+    for (Index i = 0; i < index.pods.size(); ++i) {
+      const Pod& pod = index.pods[i];
+      if (pod.bytes[list] == 0) continue;
+      Share& share =
+          shares.emplace_back(Share{.pod_namespace = index.namespaces[pod.pod_namespace].name,
+                                    .pod = pod.name,
+                                    .owner_name = pod.name,
+                                    .list = list,
+                                    .life = LifeOf(observation, pod)});
+      if (pod.api != nullptr) share.owner_kind = "Pod";
+      if (pod.api != nullptr && !pod.api->owner.kind.empty()) {
+        share.owner_kind = pod.api->owner.kind;
+        share.owner_name = pod.api->owner.name;
+      }
+      AddItems(items, index.of_pod[list][i], observation.machine.now, share);
+    }
+  });
+  std::vector<const Share*> all;
+  all.reserve(shares.size());
+  for (const Share& share : shares) all.push_back(&share);
+  return FindCauses(all, most);
+}
+
+}  // namespace guard

@@ -1,0 +1,23 @@
+// Results for programs: JSON and YAML, in ASCII whatever bytes they hold.
+#pragma once
+
+#include <functional>
+
+#include "base/json.h"
+#include "guard/rules/pressure.h"
+#include "guard/settings.h"
+
+namespace guard::output {
+
+using Document = base::Json;
+
+// As YAML unless JSON is asked for.
+void Print(const Document& document, Output output);
+
+// `head` with one more key, whose list is made and written an item at a time.
+void Print(Document head, std::string_view key, std::size_t count,
+           const std::function<Document(std::size_t)>& item, Output output);
+
+Document Describe(const PerList<Measure>& lists);
+
+}  // namespace guard::output

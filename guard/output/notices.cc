@@ -1,0 +1,119 @@
+#include "guard/output/notices.h"
+
+#include "base/log.h"
+#include "base/text.h"
+
+namespace guard::output {
+
+using base::Log;
+using base::Severity;
+
+void LogRemoval(const Removal& removal) {
+  base::LogFields fields{{"kind", std::string(Name(removal.kind))},
+                         {"id", removal.id},
+                         {"namespace", removal.pod_namespace},
+                         {"pod", removal.pod}};
+  if (!removal.container.empty()) fields.emplace_back("container", removal.container);
+  fields.emplace_back("reason", Name(removal.reason));
+  fields.emplace_back("pod_uid", removal.pod_uid);
+  for (const auto& [key, time] :
+       {std::pair("created_at", removal.created_at), std::pair("started_at", removal.started_at),
+        std::pair("finished_at", removal.finished_at)}) {
+    if (time > base::Time()) fields.emplace_back(key, base::FormatTime(time));
+  }
+  if (removal.kind != Kind::kPod) fields.emplace_back("bytes", std::to_string(removal.bytes));
+  if (removal.spared) fields.emplace_back("spared", "overridden");
+  if (removal.exit_code) fields.emplace_back("exit_code", std::to_string(*removal.exit_code));
+  if (!removal.log_path.empty()) fields.emplace_back("log_path", removal.log_path);
+  Log(Severity::kInfo, "removed", fields);
+}
+
+void LogStopping(const Removal& container) {
+  Log(Severity::kWarning, "stopping a running container",
+      {{"id", container.id},
+       {"namespace", container.pod_namespace},
+       {"pod", container.pod},
+       {"container", container.container},
+       {"reason", std::string(Name(container.reason))}});
+}
+
+void LogRestarting() { Log(Severity::kWarning, "restarting the kubelet"); }
+
+void LogStatusWritten(const PodResult& result) {
+  Log(Severity::kInfo, "reported a pod's result",
+      {{"namespace", result.pod_namespace},
+       {"pod", result.name},
+       {"uid", result.uid},
+       {"phase", std::string(Name(result.phase))}});
+}
+
+void LogSummary(const CycleSummary& result, base::Duration took) {
+  if (!result.acted() && (result.dry_run || result.failures.empty())) return;
+  std::map<Kind, Tally> went;
+  for (const Removal& each : result.removed) went[each.kind].Add(each.bytes);
+  const auto text = [](auto number) { return std::to_string(number); };
+  // A node with stuck items tries them again and again, and says so in other lines.
+  Log(result.acted() ? Severity::kInfo : Severity::kDebug, "cycle summary",
+      {{"level_before", std::string(Name(result.level_before()))},
+       {"level_after", std::string(result.after_measured ? Name(result.level()) : "unknown")},
+       {"containers", text(went[Kind::kContainer].items)},
+       {"sandboxes", text(went[Kind::kSandbox].items)},
+       {"pods", text(went[Kind::kPod].items)},
+       {"freed_bytes", text(went[Kind::kContainer].bytes + went[Kind::kSandbox].bytes)},
+       {"kubelet_restarts", text(result.kubelet_restarts)},
+       {"errors", text(result.failures.size())},
+       {"seconds", fmt::format("{:.1f}", base::Seconds(took))}});
+}
+
+void FailureLog::Add(const Failure& failure) {
+  constexpr std::size_t kMostKinds = 20;
+  const base::Moment now = base::Steady::now();
+  absl::erase_if(logged_at_,
+                 [&](const auto& each) { return now - each.second > std::chrono::minutes(10); });
+  // Only the removals of dead items come by the thousand.
+  const bool many = failure.operation == "remove" && failure.cause != kCancelled;
+  if (many &&
+      (logged_at_.size() >= kMostKinds || !logged_at_.emplace(Gist(failure.cause), now).second))
+    return;
+  Log(Severity::kError, failure.message);
+}
+
+void WarnOfGaps(const Observation& observation, const Plan& plan) {
+  if (!observation.complete()) {
+    Log(Severity::kWarning,
+        "a list could be read only in part, so only superseded items can be removed; check the "
+        "runtime's log, or raise --timeout");
+  }
+  if (!plan.verdicts.api_untrusted_reason.empty() && !observation.api.turned_off) {
+    Log(Severity::kWarning, "cannot use the API server to confirm which pods have finished: " +
+                                plan.verdicts.api_untrusted_reason);
+  }
+}
+
+void WarnOfTrial(const Settings& settings) {
+  if (settings.held_by_dry_run.empty()) return;
+  Log(Severity::kWarning, fmt::format("{} has dry-run: true, so only dead items are removed. To "
+                                      "apply its other settings too, add{}",
+                                      settings.dry_run_origin, settings.held_by_dry_run));
+}
+
+void WarnOfIgnoredFiles(const Settings& settings) {
+  for (const std::string& file : settings.ignored_files)
+    Log(Severity::kWarning, file + " is ignored, because its name does not end in .yaml");
+}
+
+void SparedNotice::Saw(const Observation& observation, const Plan& plan) {
+  Tally going;
+  ForEachList(observation.runtime, [&](ListKind list, const auto& items) {
+    for (std::size_t i = 0; plan.critical[list] && i < items.size(); ++i) {
+      if (plan.spared[list][i] && plan.planned[list][i]) going.Add(items[i].bytes);
+    }
+  });
+  if (std::exchange(told_, going.items > 0) || going.items == 0) return;
+  Log(Severity::kWarning,
+      fmt::format("a list stays above --critical-threshold without spared pods, so {} ({}) of "
+                  "young or protected pods go too, after all others",
+                  base::Count(going.items, "item"), base::HumanSize(going.bytes)));
+}
+
+}  // namespace guard::output

@@ -1,0 +1,172 @@
+#include <array>
+
+#include "base/text.h"
+#include "guard/explain/advice.h"
+#include "guard/explain/tally.h"
+#include "guard/output/causes.h"
+#include "guard/output/results.h"
+#include "guard/output/terminal.h"
+#include "guard/plan/removal.h"
+
+namespace guard::output {
+namespace {
+
+using base::Count;
+using base::HumanSize;
+
+constexpr std::size_t kRowsShown = 5;
+constexpr std::size_t kPodsInDocument = 20;
+
+// The verdict on the pod's newest sandbox, or else on its first container.
+Reason VerdictOn(const Observation& observation, const Plan& plan, const Pod* pod) {
+  const auto index = static_cast<Index>(pod - plan.index.pods.data());
+  const auto sandboxes = plan.index.of_pod.sandboxes[index];
+  if (sandboxes.empty()) {
+    return plan.verdicts.containers[plan.index.of_pod.containers[index].front()].reason;
+  }
+  const Index newest = std::ranges::max(
+      sandboxes, {}, [&](Index i) { return observation.runtime.sandboxes.items[i].created_at; });
+  return plan.verdicts.sandboxes[newest].reason;
+}
+
+Document Describe(const Observation& observation, const Plan& plan) {
+  const Tally exited = InState(observation.runtime.containers, cri::ContainerState::kExited);
+  Document document{{"level", Name(plan.level)},
+                    {"limitBytes", plan.marks.limit},
+                    {"lists", output::Describe(MeasuresOf(observation))},
+                    {"exited", {{"items", exited.items}, {"bytes", exited.bytes}}},
+                    {"afterPrune", output::Describe(plan.forecast().after)},
+                    {"namespaces", Document::array()},
+                    {"pods", Document::array()},
+                    {"reasons", Document::object()},
+                    {"terminatedPods", nullptr},
+                    {"apiProblem", nullptr}};
+  for (const Namespace* each : Heaviest(plan.index.namespaces, SIZE_MAX, Total)) {
+    document["namespaces"].push_back({{"name", each->name}, {"bytes", Total(each->bytes)}});
+  }
+  for (const Pod* pod : Heaviest(plan.index.pods, kPodsInDocument, Total)) {
+    document["pods"].push_back({{"namespace", plan.index.namespaces[pod->pod_namespace].name},
+                                {"name", pod->name},
+                                {"bytes", Total(pod->bytes)},
+                                {"reason", Name(VerdictOn(observation, plan, pod))}});
+  }
+  for (const auto& [reason, tally] : ByReason(observation, plan)) {
+    document["reasons"][std::string(reason)] = {{"items", tally.items}, {"bytes", tally.bytes}};
+  }
+  if (plan.terminated) document["terminatedPods"] = output::Describe(*plan.terminated);
+  if (!plan.verdicts.api_untrusted_reason.empty())
+    document["apiProblem"] = plan.verdicts.api_untrusted_reason;
+  return document;
+}
+
+void PrintLists(const Observation& observation, const Plan& plan) {
+  constexpr std::array<std::string_view, 3> kMeanings{
+      "both lists fit", "a list is nearing the limit",
+      "a list is too big, so the kubelet is blind (it cannot list its pods) and crictl fails"};
+  Write(fmt::format(
+      "Level: {} - {}\n\n", Paint(StyleOf(plan.level), Name(plan.level)),
+      plan.verdicts.evidence_of_sight.empty() || observation.api.node.pleg == Pleg::kUnhealthy
+          ? kMeanings.at(static_cast<std::size_t>(plan.level))
+          : "a list is too big, but the kubelet still seems able to read it"));
+  const PerList<Measure> lists = MeasuresOf(observation);
+  for (const ListKind list : kLists) {
+    Write(fmt::format("  {:<10}  {}, {}{}\n", Name(list),
+                      Gauge(lists[list].reply_bytes, plan.marks), Count(lists[list].items, "item"),
+                      lists[list].complete ? "" : " (read only in part)"));
+    if (lists[list].reply_bytes == lists[list].bytes) continue;
+    Write(fmt::format("  {:<10}  That is the largest possible batch. The whole list is {}.\n", "",
+                      HumanSize(lists[list].bytes)));
+  }
+  const PerList<Measure>& after = plan.forecast().after;
+  const Tally exited = InState(observation.runtime.containers, cri::ContainerState::kExited);
+  Write(fmt::format("\nExited containers: {} ({})\n", exited.items, HumanSize(exited.bytes)));
+  Write(fmt::format("Removable:         {}\n", HumanSize(Total(plan.reclaimable))));
+  Write(fmt::format("A prune frees:     {} ({}, {})\n",
+                    HumanSize(TotalBytes(lists) - TotalBytes(after)),
+                    Count(lists.containers.items - after.containers.items, "container"),
+                    Count(lists.sandboxes.items - after.sandboxes.items, "sandbox")));
+  if (const std::string held = HeldBack(observation, plan); !held.empty()) {
+    Write(fmt::format("Note:              {}\n", base::Printable(held)));
+  }
+}
+
+void PrintOwners(const Observation& observation, const Plan& plan) {
+  if (plan.index.namespaces.empty()) return;
+  Table namespaces{"HEAVIEST NAMESPACES", "CONTAINERS", "SANDBOXES"};
+  for (const Namespace* each : Heaviest(plan.index.namespaces, kRowsShown, Total)) {
+    namespaces.Add({NameOrNone(each->name), HumanSize(each->bytes.containers),
+                    HumanSize(each->bytes.sandboxes)});
+  }
+  Write("\n");
+  namespaces.Print();
+  if (plan.index.pods.empty()) return;
+  Table pods{"HEAVIEST PODS", "CONTAINERS", "SANDBOXES", "VERDICT"};
+  for (const Pod* pod : Heaviest(plan.index.pods, kRowsShown, Total)) {
+    pods.Add({fmt::format("{}/{}", plan.index.namespaces[pod->pod_namespace].name, pod->name),
+              HumanSize(pod->bytes.containers), HumanSize(pod->bytes.sandboxes),
+              Name(VerdictOn(observation, plan, pod))});
+  }
+  Write("\n");
+  pods.Print();
+}
+
+// Each with its key in JSON, and its title.
+std::array<std::tuple<const char*, const char*, Chosen>, 4> Discovery(
+    const Observation& observation, const Settings& settings) {
+  constexpr std::array kCalls{"unknown", "unary", "streaming"};
+  const Chosen lists{kCalls.at(static_cast<std::size_t>(observation.kubelet_lists)),
+                     std::string(observation.kubelet_lists_source)};
+  return {{{"socket", "socket", settings.discovered.socket},
+           {"kubeconfig", "kubeconfig", settings.discovered.kubeconfig},
+           {"nodeName", "node name", settings.discovered.node_name},
+           {"kubeletLists", "kubelet's lists", lists}}};
+}
+
+}  // namespace
+
+void PrintSummary(const Observation& observation, const Plan& plan, const Settings& settings) {
+  const std::vector<Advice> advice = Advise(observation, plan, settings.policy);
+  const bool table = settings.output == Output::kTable;
+  const std::vector<Cause> causes =
+      FindCauses(observation, plan.index, table ? kRowsShown : kPodsInDocument);
+  const Sizes whole{observation.runtime.containers.bytes, observation.runtime.sandboxes.bytes};
+  if (!table) {
+    Document document = Describe(observation, plan);
+    document["causes"] = Describe(causes, whole);
+    document["next"] = Describe(advice, settings);
+    for (const auto& [key, title, chosen] : Discovery(observation, settings))
+      document["discovery"][key] = {{"value", chosen.value}, {"source", chosen.source}};
+    return Print(document, settings.output);
+  }
+  PrintLists(observation, plan);
+  PrintOwners(observation, plan);
+  PrintCauses(causes, whole, /*with_remedies=*/plan.level != Level::kOk);
+  if (plan.terminated) PrintTerminatedSummary(*plan.terminated);
+  Table used{"USED", "VALUE", "FROM"};
+  for (const auto& [key, title, chosen] : Discovery(observation, settings))
+    used.Add({title, chosen.value, chosen.source});
+  Write("\n");
+  used.Print();
+  if (advice.empty()) Write("\nNothing to do.\n");
+  PrintAdvice(advice, settings);
+}
+
+void PrintAdvice(std::span<const Advice> advice, const Settings& settings) {
+  if (!advice.empty()) Write("\nNext:\n");
+  for (const auto& [why, command] : advice) {
+    Write(fmt::format("  {}\n", base::Printable(why)));
+    if (!command.empty()) Write(fmt::format("    {}\n", Suggest(command, settings)));
+  }
+}
+
+Document Describe(std::span<const Advice> advice, const Settings& settings) {
+  Document list = Document::array();
+  for (const auto& [why, command] : advice) {
+    list.push_back(
+        {{"why", why},
+         {"command", command.empty() ? Document() : Document(CommandLine(command, settings))}});
+  }
+  return list;
+}
+
+}  // namespace guard::output

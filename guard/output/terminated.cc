@@ -1,0 +1,96 @@
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+#include "guard/output/terminal.h"
+
+namespace guard::output {
+namespace {
+
+using Counts = std::vector<std::pair<std::string_view, std::uint64_t>>;
+
+// Most first.
+Counts CountBy(const Terminated& terminated, std::string ApiPod::*field) {
+  std::map<std::string_view, std::uint64_t> counts;
+  for (const ApiPod* pod : terminated.pods) ++counts[pod->*field];
+  Counts ranked(counts.begin(), counts.end());
+  std::ranges::stable_sort(ranked, std::greater(), &Counts::value_type::second);
+  return ranked;
+}
+
+Document Describe(const Counts& counts) {
+  Document list = Document::array();
+  for (const auto& [name, count] : counts) list.push_back({{"name", name}, {"count", count}});
+  return list;
+}
+
+void PrintCounts(std::string_view title, const Counts& counts) {
+  constexpr std::size_t kShown = 6;
+  std::string line;
+  for (std::size_t i = 0; i < std::min(counts.size(), kShown); ++i) {
+    line += fmt::format("{}{} {}", i == 0 ? "" : ", ", base::Printable(counts[i].first),
+                        counts[i].second);
+  }
+  if (counts.size() > kShown) line += fmt::format(", and {} more", counts.size() - kShown);
+  Write(fmt::format("  {:<14}{}\n", title, line));
+}
+
+}  // namespace
+
+Document Describe(const Terminated& terminated) {
+  return {{"count", terminated.pods.size()},
+          {"threshold", terminated.threshold},
+          {"heldByFinalizers", terminated.held_by_finalizer.size()},
+          {"namespaces", Describe(CountBy(terminated, &ApiPod::pod_namespace))},
+          {"causes", Describe(CountBy(terminated, &ApiPod::cause))}};
+}
+
+void PrintTerminatedSummary(const Terminated& terminated) {
+  const Style style = terminated.over() ? Style::kWarning : Style::kGood;
+  Write(fmt::format("\nTerminated pods: {}, {} the threshold of {}\n",
+                    Paint(style, std::to_string(terminated.pods.size())),
+                    terminated.over() ? "over" : "within", terminated.threshold));
+  if (const auto& held = terminated.held_by_finalizer; !held.empty()) {
+    Write(
+        fmt::format("  Not counted: {} that finished and were deleted, but that a finalizer keeps "
+                    "in the API. Fix the controller that owns the finalizer.\n",
+                    base::Count(held.size(), "pod")));
+    PrintCounts("by finalizer:", CountBy({.pods = held}, &ApiPod::finalizer));
+  }
+  if (terminated.pods.empty()) return;
+  PrintCounts("by namespace:", CountBy(terminated, &ApiPod::pod_namespace));
+  PrintCounts("by cause:", CountBy(terminated, &ApiPod::cause));
+  const auto of_jobs = std::ranges::count(terminated.pods, true, &ApiPod::of_job);
+  if (of_jobs > 0) {
+    Write(fmt::format("  Jobs own {} of them: set ttlSecondsAfterFinished on those Jobs.\n",
+                      of_jobs));
+  }
+}
+
+void PrintSurplus(const Observation& observation, const Plan& plan, const Settings& settings) {
+  const Terminated& terminated = *plan.terminated;
+  const base::Time now = observation.machine.now;
+  const Listing& listing = settings.listing;
+  Table table{"NAMESPACE", "NAME", "CAUSE", "ENDED", "DELETABLE"};
+  Document pods = Document::array();
+  for (const auto& [pod, due] : ChooseSurplus(terminated, plan.index, settings.policy, now)) {
+    if (!listing.pod_namespace.empty() && listing.pod_namespace != pod->pod_namespace) continue;
+    if (listing.quiet) Write(base::Printable(pod->pod_namespace + "/" + pod->name) + "\n");
+    table.Add({pod->pod_namespace, pod->name, pod->cause, base::HumanAge(pod->age_start(), now),
+               due ? "now" : "not yet"});
+    pods.push_back({{"namespace", pod->pod_namespace},
+                    {"name", pod->name},
+                    {"uid", pod->uid},
+                    {"cause", pod->cause},
+                    {"endedAt", base::FormatTime(pod->age_start())},
+                    {"due", due}});
+  }
+  if (listing.quiet) return;
+  if (settings.output == Output::kTable) return table.Print();
+  Print({{"count", terminated.pods.size()},
+         {"threshold", terminated.threshold},
+         {"pods", std::move(pods)}},
+        settings.output);
+}
+
+}  // namespace guard::output

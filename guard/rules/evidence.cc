@@ -1,0 +1,75 @@
+#include "guard/rules/evidence.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+namespace guard {
+namespace {
+
+// For a pod of which that container may have run.
+Doubt DoubtFromVolume(const Observation& observation, const Exit& exit, std::string_view uid) {
+  if (!PodsFolderOf(exit.token_mount, uid)) return Doubt::kNoTokenVolume;
+  switch (observation.TokenVolume(exit.token_mount)) {
+    case Presence::kAbsent:
+      return Doubt::kNoDoubt;
+    case Presence::kPresent:
+      return Doubt::kTokenVolumePresent;
+    case Presence::kUnknown:
+      break;
+  }
+  return Doubt::kPodsFolderHidden;
+}
+
+Doubt DoubtAboutDeleted(const Observation& observation, const PodIndex& index, Index pod) {
+  // It stays so if no container ever started.
+  Doubt doubt = Doubt::kNoDoubt;
+  for (const Index i : index.of_pod.containers[pod]) {
+    const cri::Container& container = observation.runtime.containers.items[i];
+    if (container.state == cri::ContainerState::kCreated) continue;
+    const Exit* exit = observation.ExitOf(container.id);
+    if (exit == nullptr && doubt == Doubt::kNoDoubt) doubt = Doubt::kStatusUnread;
+    if (exit == nullptr || !MayHaveRun(container, *exit)) continue;
+    doubt = DoubtFromVolume(observation, *exit, index.pods[pod].uid);
+    // A worker starts no container until it has all of the pod's volumes.
+    if (doubt == Doubt::kNoDoubt) break;
+  }
+  return doubt;
+}
+
+}  // namespace
+
+std::string_view Name(Doubt doubt) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"", "sandbox-ready", "phase-by-other", "phase-by-unknown", "token-volume-present",
+       "no-token-volume", "pods-folder-hidden", "status-unread"});
+  return kNames.at(static_cast<std::size_t>(doubt));
+}
+
+std::optional<std::string_view> PodsFolderOf(std::string_view mount, std::string_view uid) {
+  const std::string below =
+      fmt::format("/{}/volumes/kubernetes.io~projected/kube-api-access-", uid);
+  const std::size_t at = mount.rfind(below);
+  if (at == std::string_view::npos) return std::nullopt;
+  const std::string_view folder = mount.substr(0, at);
+  const bool plain = folder.starts_with('/') && folder.ends_with("/pods") &&
+                     mount.find('/', at + below.size()) == std::string_view::npos;
+  return plain ? std::optional(folder) : std::nullopt;
+}
+
+bool NeedsExits(const Observation& observation, const Pod& pod) {
+  return pod.from_api && pod.api == nullptr && pod.stopped() &&
+         !observation.api.SeenFinished(pod.uid);
+}
+
+Doubt DoubtAbout(const Observation& observation, const PodIndex& index, Index pod) {
+  const Pod& it = index.pods[pod];
+  if (it.ready) return Doubt::kSandboxReady;
+  if (it.api != nullptr && it.api->finished_by_kubelet()) return Doubt::kNoDoubt;
+  if (observation.api.SeenFinished(it.uid)) return Doubt::kNoDoubt;
+  if (it.api == nullptr) return DoubtAboutDeleted(observation, index, pod);
+  return it.api->phase_writer == PhaseWriter::kOther ? Doubt::kPhaseByOther
+                                                     : Doubt::kPhaseByUnknown;
+}
+
+}  // namespace guard
