@@ -53,14 +53,14 @@ void Scan(benchmark::State& state) {
 
 // From both replies' bytes to a plan that takes the fuller list from 100% to 50%.
 void ScanAndPlan(const SyntheticNode& node) {
-  const Observation observation{
+  Observation observation{
       .runtime = {*cri::Scan<cri::Container>(testing::Chunks(node.containers, kFrame)),
                   *cri::Scan<cri::Sandbox>(testing::Chunks(node.sandboxes, kFrame))},
       .api = node.api,
       .machine = {.boot_id = node.api.node.boot_id},
       .limit_bytes = node.containers.size() - 1};
-  if (MakePlan(observation, {}).steps.size() < observation.runtime.containers.items.size() / 3)
-    std::abort();
+  const Plan plan = MakePlan(std::move(observation), {});
+  if (plan.steps.size() < plan.lists.containers.items / 3) std::abort();
 }
 
 void Planning(benchmark::State& state, int containers, Shape shape) {

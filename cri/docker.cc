@@ -89,11 +89,11 @@ absl::StatusOr<Found<Sandbox>> DockerAdapter::FindSandbox(std::string_view id_pr
   return Adapt(id_prefix, runtime_.FindSandbox(id_prefix));
 }
 
-absl::Status DockerAdapter::Call(Change change, std::string_view id, std::chrono::seconds grace) {
+absl::Status DockerRemover::Call(Change change, std::string_view id, std::chrono::seconds grace) {
   const absl::Status status = remover_.Call(change, id, grace);
   const bool gone = SaysAbsent(status) && absl::StrContains(status.message(), std::string(id)) &&
                     change == Change::kRemoveContainer;
-  return gone && IsDocker().value_or(false) ? absl::OkStatus() : status;
+  return gone && runtime_.IsDocker().value_or(false) ? absl::OkStatus() : status;
 }
 
 }  // namespace cri

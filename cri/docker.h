@@ -8,31 +8,39 @@
 
 namespace cri {
 
-class DockerAdapter final : public Runtime, public Remover {
+class DockerAdapter final : public Runtime {
  public:
   // `name` gives the runtime's name. It is asked once, when that first matters.
-  DockerAdapter(Runtime& runtime, Remover& remover,
-                std::function<absl::StatusOr<std::string>()> name)
-      : runtime_(runtime), remover_(remover), name_(std::move(name)) {}
+  DockerAdapter(Runtime& runtime, std::function<absl::StatusOr<std::string>()> name)
+      : runtime_(runtime), name_(std::move(name)) {}
 
   absl::StatusOr<List<Container>> Select(const Query<Container>& query) override;
   absl::StatusOr<List<Sandbox>> Select(const Query<Sandbox>& query) override;
   absl::StatusOr<Found<Container>> FindContainer(std::string_view id_prefix) override;
   absl::StatusOr<Found<Sandbox>> FindSandbox(std::string_view id_prefix) override;
-  absl::Status Call(Change change, std::string_view id, std::chrono::seconds grace) override;
+  absl::StatusOr<bool> IsDocker();
 
  private:
   enum class Known : std::uint8_t { kNotYet, kDocker, kOther };
 
-  absl::StatusOr<bool> IsDocker();
   absl::StatusOr<List<Container>> InUnknownState();
   template <typename Item>
   absl::StatusOr<Found<Item>> Adapt(std::string_view prefix, absl::StatusOr<Found<Item>> found);
 
   Runtime& runtime_;
-  Remover& remover_;
   std::function<absl::StatusOr<std::string>()> name_;
   std::atomic<Known> known_ = Known::kNotYet;
+};
+
+class DockerRemover final : public Remover {
+ public:
+  DockerRemover(Remover& remover, DockerAdapter& runtime) : remover_(remover), runtime_(runtime) {}
+
+  absl::Status Call(Change change, std::string_view id, std::chrono::seconds grace) override;
+
+ private:
+  Remover& remover_;
+  DockerAdapter& runtime_;
 };
 
 }  // namespace cri

@@ -1,7 +1,6 @@
 #include "cri/reader.h"
 
 #include <array>
-#include <future>
 
 #include "cri/gather.h"
 
@@ -104,9 +103,9 @@ absl::StatusOr<List<Item>> KubeletsCall(Search<Item>& search, bool streams) {
 }
 
 template <typename Item>
-absl::StatusOr<List<Item>> ReadList(Search<Item>& search, absl::StatusOr<List<Item>> first,
+absl::StatusOr<List<Item>> ReadList(Search<Item>& search, bool kubelet_streams,
                                     std::optional<std::uint64_t>& runtime_limit) {
-  ASSIGN_OR_RETURN(List<Item> best, std::move(first));
+  ASSIGN_OR_RETURN(List<Item> best, KubeletsCall(search, kubelet_streams));
   const std::uint64_t sent = best.batches ? best.batches->most_bytes : best.bytes;
   if (best.runtime_limit || sent > runtime_limit) runtime_limit = best.runtime_limit;
   if (best.complete) search.gathered.reset();
@@ -130,21 +129,15 @@ absl::StatusOr<List<Item>> ReadList(Search<Item>& search, absl::StatusOr<List<It
 }  // namespace
 
 absl::StatusOr<Reading> Read(Runtime& runtime, const base::Clock& clock,
-                             std::uint64_t max_reply_bytes, ReadMemory memory, bool kubelet_streams,
-                             bool at_once) {
+                             std::uint64_t max_reply_bytes, ReadMemory memory,
+                             bool kubelet_streams) {
   Snapshot snapshot;
   Search<Sandbox> sandboxes{runtime, clock, max_reply_bytes, {}, memory.sandboxes};
-  Search<Container> containers{runtime, clock, max_reply_bytes, {}, memory.containers};
-  auto first_sandboxes = std::async(at_once ? std::launch::async : std::launch::deferred,
-                                    [&] { return KubeletsCall(sandboxes, kubelet_streams); });
-  std::optional<absl::StatusOr<List<Container>>> first_containers;
-  if (at_once) first_containers = KubeletsCall(containers, kubelet_streams);
-  ASSIGN_OR_RETURN(snapshot.sandboxes,
-                   ReadList(sandboxes, first_sandboxes.get(), memory.runtime_limit));
-  containers.sandboxes = snapshot.sandboxes.items;
-  if (!at_once) first_containers = KubeletsCall(containers, kubelet_streams);
+  ASSIGN_OR_RETURN(snapshot.sandboxes, ReadList(sandboxes, kubelet_streams, memory.runtime_limit));
+  Search<Container> containers{runtime, clock, max_reply_bytes, snapshot.sandboxes.items,
+                               memory.containers};
   ASSIGN_OR_RETURN(snapshot.containers,
-                   ReadList(containers, *std::move(first_containers), memory.runtime_limit));
+                   ReadList(containers, kubelet_streams, memory.runtime_limit));
   return Reading{std::move(snapshot), std::move(memory)};
 }
 

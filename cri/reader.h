@@ -29,12 +29,11 @@ struct Reading {
   ReadMemory memory;
 };
 
-// The first call for each list is the one that the kubelet makes. With `at_once` those two run side
-// by side, which is only for a reading that nothing is removed by: otherwise the sandboxes come
-// first, so that every container of a listed sandbox is seen.
+// The first call for each list is the one that the kubelet makes. The sandboxes come first, so that
+// every container of a listed sandbox is seen.
 absl::StatusOr<Reading> Read(Runtime& runtime, const base::Clock& clock,
                              std::uint64_t max_reply_bytes, ReadMemory memory,
-                             bool kubelet_streams = false, bool at_once = false);
+                             bool kubelet_streams = false);
 
 // Without the items that were removed, so that what was gathered still adds up.
 ReadMemory Without(ReadMemory memory, const std::unordered_set<std::string_view>& ids);

@@ -59,7 +59,6 @@ struct Settings {
   std::string state_dir = "/var/lib/cri-guard";
   Policy policy;
   std::string kubelet_restart_command;
-  base::Duration interval = std::chrono::seconds(10);
   std::string metrics_address = "127.0.0.1:20259";
   std::string textfile;
   bool node_condition = true;

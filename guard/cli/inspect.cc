@@ -10,32 +10,19 @@
 #include "guard/output/item_lists.h"
 #include "guard/output/notices.h"
 #include "guard/output/results.h"
+#include "guard/plan/forecast.h"
 
 namespace guard::cli {
 namespace {
 
-// What a command goes on with, once the node has been read.
-using Viewer = std::function<Result(RuntimeSession&, const Observation&, Settings&)>;
-using Printer =
-    std::function<absl::Status(RuntimeSession&, const Observation&, const Plan&, Settings&)>;
+using Printer = std::function<absl::Status(Session&, const Plan&, Settings&)>;
 
-Result ReadNode(Settings settings, const Viewer& view) {
-  settings.policy.dry_run = true;
-  const Shutdown shutdown;
-  ASSIGN_OR_RETURN(const auto session, RuntimeSession::Open(settings, {}, shutdown));
-  ASSIGN_OR_RETURN(const Observation observation,
-                   session->cycle().observer.ObserveAtOnce(shutdown.cancel));
-  return view(*session, observation, settings);
-}
-
-Result Show(const Settings& chosen, const Printer& print) {
-  return ReadNode(
-      chosen,
-      [&](RuntimeSession& session, const Observation& observation, Settings& settings) -> Result {
-        const Plan plan = MakePlan(observation, settings.policy);
-        RETURN_IF_ERROR(print(session, observation, plan, settings));
-        return ExitFor(plan.level);
-      });
+Result Show(Settings settings, const Printer& print) {
+  ASSIGN_OR_RETURN(const auto session, Session::Open(settings));
+  ASSIGN_OR_RETURN(Observation seen, session->observer().Observe({}));
+  const Plan plan = MakePlan(std::move(seen), settings.policy);
+  RETURN_IF_ERROR(print(*session, plan, settings));
+  return ExitFor(plan.level);
 }
 
 // The records hold no labels, so the runtime is asked: for all at once if that reply fits.
@@ -68,36 +55,31 @@ absl::StatusOr<TextSet<std::string>> IdsWithLabels(cri::RuntimeClient& runtime,
   return ids;
 }
 
-template <typename Item>
-Result ShowList(Settings chosen, std::initializer_list<std::string_view> states,
-                cri::List<Item> cri::Snapshot::*list) {
+Result ShowList(Settings chosen, std::initializer_list<std::string_view> states, ListKind list) {
   std::string& state = chosen.listing.state = base::Lower(chosen.listing.state);
   if (!state.empty() && std::ranges::find(states, state) == states.end()) {
     return base::Invalid("--state: '{}' is not one of {}", state, fmt::join(states, ", "));
   }
-  return ReadNode(
-      chosen,
-      [&](RuntimeSession& session, const Observation& observation, Settings& settings) -> Result {
-        const cri::List<Item>& read = observation.runtime.*list;
-        Listing& listing = settings.listing;
-        if (!listing.labels.empty()) {
-          ASSIGN_OR_RETURN(listing.with_labels,
-                           IdsWithLabels(session.reader(), read.items, listing.labels));
-        }
-        const Plan plan = MakePlan(observation, settings.policy);
-        output::WarnOfGaps(observation, plan);
-        output::PrintItems(
-            observation, plan.forecast(),
-            std::is_same_v<Item, cri::Container> ? ListKind::kContainers : ListKind::kSandboxes,
-            settings);
-        return ExitFor(plan.level);
-      });
+  return Show(chosen, [&](Session& session, const Plan& plan, Settings& settings) -> absl::Status {
+    const cri::Snapshot& runtime = plan.seen.runtime;
+    Listing& listing = settings.listing;
+    if (!listing.labels.empty()) {
+      ASSIGN_OR_RETURN(
+          listing.with_labels,
+          list == ListKind::kContainers
+              ? IdsWithLabels(session.reader(), runtime.containers.items, listing.labels)
+              : IdsWithLabels(session.reader(), runtime.sandboxes.items, listing.labels));
+    }
+    output::WarnOfGaps(plan);
+    output::PrintItems(runtime, Forecast(plan, settings.policy), list, settings);
+    return absl::OkStatus();
+  });
 }
 
-absl::Status ShowItem(const std::string& prefix, RuntimeSession& session,
-                      const Observation& observation, const Plan& plan, const Settings& settings) {
+absl::Status ShowItem(const std::string& prefix, Session& session, const Plan& plan,
+                      const Settings& settings) {
   std::vector<std::pair<Step, std::string_view>> found;
-  ForEachList(observation.runtime, [&](ListKind list, const auto& items) {
+  ForEachList(plan.seen.runtime, [&](ListKind list, const auto& items) {
     for (Index i = 0; i < items.size(); ++i) {
       if (items[i].id.starts_with(prefix)) found.emplace_back(Step{list, i}, items[i].id);
     }
@@ -117,8 +99,9 @@ absl::Status ShowItem(const std::string& prefix, RuntimeSession& session,
   sizes.reserve(entries.size());
   for (const auto& [label, key, value] : entries)
     sizes.push_back({key, static_cast<std::uint32_t>(EntryBytes(key.size(), value.size())), label});
-  output::WarnOfGaps(observation, plan);
-  output::PrintItem(observation, plan.forecast(), item, std::move(sizes), settings);
+  output::WarnOfGaps(plan);
+  output::PrintItem(plan.seen.runtime, Forecast(plan, settings.policy), item, std::move(sizes),
+                    settings);
   return absl::OkStatus();
 }
 
@@ -127,28 +110,26 @@ absl::Status ShowItem(const std::string& prefix, RuntimeSession& session,
 Result Inspect(const Invocation& invocation) {
   const std::vector<std::string>& ids = invocation.operands;
   if (ids.size() > 1) return base::Invalid("not expected here: {}; inspect takes one id", ids[1]);
-  return Show(invocation.settings, [&](RuntimeSession& session, const Observation& observation,
-                                       const Plan& plan, Settings& settings) {
-    if (!ids.empty()) return ShowItem(ids.front(), session, observation, plan, settings);
+  return Show(invocation.settings, [&](Session& session, const Plan& plan, Settings& settings) {
+    if (!ids.empty()) return ShowItem(ids.front(), session, plan, settings);
     settings.discovered = session.Describe(settings);
-    output::WarnOfGaps(observation, plan);
-    output::PrintSummary(observation, plan, settings);
+    output::WarnOfGaps(plan);
+    output::PrintSummary(plan, settings);
     return absl::OkStatus();
   });
 }
 
 Result InspectContainers(const Invocation& invocation) {
   return ShowList(invocation.settings, {"created", "running", "exited", "unknown"},
-                  &cri::Snapshot::containers);
+                  ListKind::kContainers);
 }
 
 Result InspectPods(const Invocation& invocation) {
-  return ShowList(invocation.settings, {"ready", "notready"}, &cri::Snapshot::sandboxes);
+  return ShowList(invocation.settings, {"ready", "notready"}, ListKind::kSandboxes);
 }
 
 Result InspectTerminated(const Invocation& invocation) {
-  return Show(invocation.settings, [](RuntimeSession&, const Observation& observation,
-                                      const Plan& plan, const Settings& settings) {
+  return Show(invocation.settings, [](Session&, const Plan& plan, const Settings& settings) {
     if (!plan.terminated) {
       const std::string& why = plan.verdicts.api_untrusted_reason;
       return base::Invalid(
@@ -156,8 +137,8 @@ Result InspectTerminated(const Invocation& invocation) {
           why.empty() ? "the Node reports no pod capacity; pass --terminated-pod-gc-threshold"
                       : why);
     }
-    output::WarnOfGaps(observation, plan);
-    output::PrintSurplus(observation, plan, settings);
+    output::WarnOfGaps(plan);
+    output::PrintSurplus(plan, settings);
     return absl::OkStatus();
   });
 }

@@ -5,7 +5,7 @@
 #include <csignal>
 #include <thread>
 
-#include "guard/host/session.h"
+#include "guard/host/pruner.h"
 
 namespace guard::cli {
 

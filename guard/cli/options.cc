@@ -140,7 +140,7 @@ std::vector<Option> Table() {
        kFlagOnly},
       {"state-dir", kActing | kStatus, Text(FIELD(state_dir), "PATH|none"),
        "Where the reports of the last rescues are kept"},
-      {"interval", kDaemon, Span(FIELD(interval), milliseconds(1)),
+      {"interval", kDaemon, Span(FIELD(policy.interval), milliseconds(1)),
        "Longest wait between cycles; it falls to 1s as a list nears the limit"},
       {"metrics-address", kDaemon | kStatus,
        Text(FIELD(metrics_address), "HOST:PORT|none", CheckListenAddress),

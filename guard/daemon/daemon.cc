@@ -55,9 +55,10 @@ class Daemon {
     // What was learned of one runtime, or from one API, says nothing of another.
     if (!same_runtime || settings.kubeconfig != settings_.kubeconfig ||
         settings.node_name != settings_.node_name) {
-      state_ = {.socket = same_runtime ? state_.socket : "", .next_recovery = state_.next_recovery};
+      state_ = FreshState(state_.recovery.next_at);
       shared_.api_quiet_until = base::Moment();
     }
+    if (!same_runtime) shared_.socket.clear();
     base::LogFields fields{{"version", CRI_GUARD_VERSION},
                            {"dry_run", settings.policy.dry_run ? "true" : "false"}};
     if (reloading) fields.emplace_back("changed", ChangedKeys(settings_, settings));
@@ -144,8 +145,8 @@ class Daemon {
   }
 
   Shared shared_;
-  State state_{.next_recovery = base::Steady::now() +
-                                shared_.recovery_stamp.Wait()};  // The loop's, while one runs.
+  // The loop's, while one runs.
+  State state_ = FreshState(base::Steady::now() + shared_.recovery_stamp.Wait());
   Settings settings_;
   std::string conditioned_node_;
   Server server_{[this] { return shared_.metrics.Render(); },

@@ -5,6 +5,7 @@
 #include "guard/host/discovery.h"
 #include "guard/host/machine.h"
 #include "guard/kube/pod_watch.h"
+#include "guard/plan/forecast.h"
 
 namespace guard {
 
@@ -27,15 +28,15 @@ absl::StatusOr<std::string> Loop::Run() {
        clock_.Sleep(due - clock_.Now(), shutdown_.stop.get_token());) {
     Beat();
     const base::Moment began = clock_.Now();
-    absl::StatusOr<CycleSummary> result = RunCycle();
-    if (absl::IsAlreadyExists(result.status())) return result.status();
+    absl::StatusOr<CycleSummary> summary = RunCycle();
+    if (absl::IsAlreadyExists(summary.status())) return summary.status();
     if (!shutdown_.stop.stop_requested()) {
-      if (state_.carryover.recovery.restarts == 0) shared_.recovery_stamp.Ended();
-      Beat(settings_.interval);
-      due = Conclude(result);
+      if (!state_.recovery.under_way()) shared_.recovery_stamp.Ended();
+      Beat(settings_.policy.interval);
+      due = Conclude(summary);
     }
-    if (result.ok()) publisher_.Summarise(*result, clock_.Now() - began);
-    result = CycleSummary();
+    if (summary.ok()) publisher_.Summarise(*summary, clock_.Now() - began);
+    summary = CycleSummary();
     // A flood's replies are freed by now, but the allocator would keep their pages.
     malloc_trim(0);
   }
@@ -46,7 +47,7 @@ absl::StatusOr<std::string> Loop::Run() {
 // Promises the next sign of life after `wait` and a few calls, each of which has a deadline.
 void Loop::Beat(base::Duration wait) {
   // A consistent list is one call for each page.
-  if (state_.list_wanted) wait += std::chrono::minutes(10);
+  if (state_.api.list_wanted) wait += std::chrono::minutes(10);
   shared_.health.Beat(wait + std::chrono::seconds(10) + 6 * settings_.timeout);
 }
 
@@ -76,46 +77,50 @@ Listeners Loop::Listen() {
 absl::StatusOr<CycleSummary> Loop::RunCycle() {
   // Until a runtime has answered, one may turn up at any of the usual paths. After that, only a
   // socket that somebody names takes the place of one that we guessed.
-  if (!session_ || state_.socket.empty() || IsGuess(socket_)) {
-    ASSIGN_OR_RETURN(const Chosen socket, DiscoverSocket(settings_, state_.socket));
-    if (socket.value != state_.socket) state_ = {.next_recovery = state_.next_recovery};
+  if (!session_ || shared_.socket.empty() || IsGuess(socket_)) {
+    ASSIGN_OR_RETURN(const Chosen socket, DiscoverSocket(settings_, shared_.socket));
+    if (socket.value != shared_.socket) {
+      state_ = FreshState(state_.recovery.next_at);
+      shared_.socket.clear();
+    }
     if (std::exchange(socket_, socket).value != socket.value) {
       if (settings_.runtime_endpoint.empty()) {
         base::Log(base::Severity::kInfo, "found the runtime",
                   {{"socket", socket.value}, {"from", socket.source}});
       }
-      session_.emplace(settings_, socket, api_, pods_, Listen(), shutdown_, [this] { Beat(); });
+      pruner_.reset();
+      session_.emplace(settings_, socket, api_, pods_, shutdown_.cancel.get_token(),
+                       [this] { Beat(); });
+      pruner_.emplace(*session_, settings_, Listen(), shutdown_);
     }
   }
   RETURN_IF_ERROR(shared_.claim.Renew(socket_.value));
-  session_->cycle().watcher = [this, first = true, start = clock_.Now()](
-                                  const Observation& observation, const Plan& plan) mutable {
+  const auto watcher = [this, first = true, start = clock_.Now()](const Plan& plan,
+                                                                  Action action) mutable {
     if (shutdown_.stop.stop_requested()) return;
-    Beat();
+    Beat(action == Action::kDeletePods ? settings_.policy.interval : base::Duration());
     shared_.health.SetReady(true);
-    if (first) shared_.metrics.Planned(observation, plan);
-    publisher_.Saw(observation, plan, state_.carryover);
+    if (first) shared_.metrics.Planned(Forecast(plan, settings_.policy, state_));
+    publisher_.Saw(plan, state_);
     const bool prolonged = !std::exchange(first, false) && clock_.Now() - start >= kPlanLife;
-    if (prolonged && !plan.steps.empty()) publisher_.CycleGoesOn(observation, plan);
+    if (prolonged && !plan.steps.empty()) publisher_.CycleGoesOn(plan);
+    if (action == Action::kDeletePods) publisher_.PruneEnded(plan, SizesOf(plan.lists));
   };
-  absl::StatusOr<CycleSummary> result = session_->cycle().Run(state_);
-  if (result.ok()) state_.socket = socket_.value;
-  return result;
+  absl::StatusOr<CycleSummary> summary = pruner_->cycle().Run(state_, watcher);
+  if (summary.ok()) shared_.socket = socket_.value;
+  return summary;
 }
 
-base::Moment Loop::Conclude(absl::StatusOr<CycleSummary>& result) {
-  if (!result.ok() || !result->after_measured) {
-    shared_.health.SetReady(false);
-    publisher_.RuntimeUnreadable(
-        result.ok() ? result->failures.back().message : base::Message(result.status()),
-        pods_->Current());
-    return clock_.Now() + settings_.interval;
+base::Moment Loop::Conclude(const absl::StatusOr<CycleSummary>& summary) {
+  if (summary.ok() && summary->plan) {
+    publisher_.CycleEnded(*summary);
+    return summary->plan->next_cycle_at;
   }
-  publisher_.CycleEnded(*result);
-  const base::Moment due =
-      clock_.Now() + NextInterval(state_.trend, result->marks.limit, settings_.interval);
-  result->Add(session_->cycle().DeleteTerminatedPods(state_, due));
-  return due;
+  shared_.health.SetReady(false);
+  publisher_.RuntimeUnreadable(
+      summary.ok() ? summary->failures.back().message : base::Message(summary.status()),
+      pods_->Current());
+  return clock_.Now() + settings_.policy.interval;
 }
 
 }  // namespace guard

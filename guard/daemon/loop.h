@@ -9,7 +9,7 @@
 #include "guard/daemon/health.h"
 #include "guard/daemon/publisher.h"
 #include "guard/daemon/recovery_stamp.h"
-#include "guard/host/session.h"
+#include "guard/host/pruner.h"
 #include "guard/host/socket_claim.h"
 
 namespace guard {
@@ -22,6 +22,7 @@ struct Shared {
   SocketClaim claim;
   RecoveryStamp recovery_stamp;
   std::atomic<base::Moment> api_quiet_until;
+  std::string socket;  // Empty until a runtime has answered. The loop's, while one runs.
 };
 
 class Loop {
@@ -39,8 +40,8 @@ class Loop {
 
  private:
   absl::StatusOr<CycleSummary> RunCycle();
-  // Adds the deletions of terminated pods to it. Returns when the next cycle is due.
-  base::Moment Conclude(absl::StatusOr<CycleSummary>& result);
+  // Returns when the next cycle is due.
+  base::Moment Conclude(const absl::StatusOr<CycleSummary>& summary);
   Listeners Listen();
   void Beat(base::Duration wait = {});
 
@@ -53,7 +54,8 @@ class Loop {
   std::shared_ptr<PodSource> pods_ = std::make_shared<PodSource>();
   Publisher publisher_;
   Chosen socket_;  // The session's.
-  std::optional<RuntimeSession> session_;
+  std::optional<Session> session_;
+  std::optional<Pruner> pruner_;
 };
 
 }  // namespace guard

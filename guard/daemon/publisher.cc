@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "guard/explain/advice.h"
+#include "guard/explain/tally.h"
 #include "guard/host/machine.h"
 #include "guard/output/causes.h"
 
@@ -26,7 +27,7 @@ std::string_view ReasonFor(Level level) {
 // A prune will deal with it, and nobody need look.
 bool Routine(const Plan& plan, const Policy& policy) {
   return plan.level == Level::kHigh && !policy.dry_run &&
-         (plan.only_unconfirmed || plan.wants_fresh_list ||
+         (plan.only_unconfirmed || NeedsFreshList(plan) ||
           LevelOf(SizesOf(plan.after), plan.marks) == Level::kOk);
 }
 
@@ -47,30 +48,30 @@ Publisher::Publisher(Settings settings, output::Metrics& metrics, StatusBoard& s
   });
 }
 
-void Publisher::Saw(const Observation& observation, const Plan& plan, const Carryover& carryover) {
-  metrics_.Measured(observation, plan);
+void Publisher::Saw(const Plan& plan, const State& state) {
+  metrics_.Measured(plan);
   std::string top;
   if (plan.level != Level::kOk) {
-    for (const Cause& cause : FindCauses(observation, plan.index, 1)) top = output::Sentence(cause);
+    for (const Cause& cause : FindCauses(plan.seen, plan.index, 1)) top = output::Sentence(cause);
   }
-  status_.Saw(observation, plan, top);
+  status_.Saw(plan, top);
   cause_ = top.empty() ? "" : "; the top cause is " + top;
-  recorder_.Saw(observation, plan);
-  if (!settings_.policy.dry_run) spared_.Saw(observation, plan);
-  const Sizes sizes = SizesOf(MeasuresOf(observation));
+  recorder_.Saw(plan);
+  if (!settings_.policy.dry_run) spared_.Saw(plan);
+  const Sizes sizes = SizesOf(plan.lists);
   Log(Severity::kDebug, "read the node",
       {{"pressure", std::string(Name(plan.level))},
        {"containers_bytes", std::to_string(sizes.containers)},
        {"sandboxes_bytes", std::to_string(sizes.sandboxes)},
        {"planned_steps", std::to_string(plan.steps.size())}});
   Note("runtime", "", "the runtime answers again");
-  PublishApi(observation.api, plan.verdicts.api_untrusted_reason);
+  PublishApi(plan.seen.api, plan.verdicts.api_untrusted_reason, plan.list_problem);
   Note("view",
-       observation.complete()
+       plan.seen.complete()
            ? ""
            : "a list can be read only in part; check the runtime's log, or raise --timeout",
        "both lists can be read completely again");
-  PublishLevel(observation, plan);
+  PublishLevel(plan);
   PublishTerminated(plan);
   if (plan.has_work()) return;
   PublishStuck(plan.stuck);
@@ -80,8 +81,7 @@ void Publisher::Saw(const Observation& observation, const Plan& plan, const Carr
         plan.verdicts.evidence_of_sight.empty()
             ? "The kubelet is blind (it cannot list its pods), and cri-guard cannot make room now."
             : "A list is over the limit, and cri-guard cannot make room now.";
-    for (const auto& [why, command] :
-         AdviseOnTheRest(observation, plan, settings_.policy, carryover)) {
+    for (const auto& [why, command] : AdviseOnTheRest(plan, settings_.policy, state)) {
       blind += fmt::format(" {}{}", why,
                            command.empty() ? "" : fmt::format(" Run: cri-guard {}.", command));
     }
@@ -121,33 +121,37 @@ void Publisher::PublishStuck(const std::vector<Stuck>& stuck) {
   }
 }
 
-void Publisher::CycleGoesOn(const Observation& observation, const Plan& plan) {
+void Publisher::CycleGoesOn(const Plan& plan) {
   if (!plan.stuck.empty()) PublishStuck(plan.stuck);
   // A routine prune, which starts at `high`, does not flip the condition.
   if (plan.level == Level::kOver || pressure_told_) {
-    SetPressure(plan.level, DescribeSizes(SizesOf(MeasuresOf(observation)), plan.marks));
+    SetPressure(plan.level, DescribeSizes(SizesOf(plan.lists), plan.marks));
   }
   WriteTextfile();
 }
 
-void Publisher::CycleEnded(const CycleSummary& result) {
+void Publisher::PruneEnded(const Plan& plan, const Sizes& sizes) {
   // Waiting a moment for deletions to be confirmed is part of a routine prune.
-  const Level level = result.only_unconfirmed ? Level::kOk : result.level();
-  Note("held back", level == Level::kOk ? "" : result.held_back);
-  const bool would_remove = result.dry_run && !result.removed.empty();
-  Note("dry run",
-       would_remove ? "dry run: would remove " + Count(result.removed.size(), "item") : "");
-  SetPressure(level, DescribeSizes(SizesOf(result.after), result.marks));
+  const Level level = plan.only_unconfirmed ? Level::kOk : LevelOf(sizes, plan.marks);
+  Note("held back", level == Level::kOk ? "" : HeldBack(plan));
+  SetPressure(level, DescribeSizes(sizes, plan.marks));
   WriteTextfile();
 }
 
-void Publisher::Summarise(const CycleSummary& result, base::Duration took) {
-  output::LogSummary(result, took);
-  if (result.acted()) {
-    for (output::Happening& event : output::EventsOfRemovals(result, recorder_.top_cause()))
+void Publisher::CycleEnded(const CycleSummary& summary) {
+  const bool would_remove = summary.dry_run && !summary.removed.empty();
+  Note("dry run",
+       would_remove ? "dry run: would remove " + Count(summary.removed.size(), "item") : "");
+  PruneEnded(*summary.plan, SizesOf(summary.after));
+}
+
+void Publisher::Summarise(const CycleSummary& summary, base::Duration took) {
+  output::LogSummary(summary, took);
+  if (summary.acted()) {
+    for (output::Happening& event : output::EventsOfRemovals(summary, recorder_.top_cause()))
       Happened(std::move(event));
   }
-  recorder_.CycleEnded(result);
+  recorder_.CycleEnded(summary);
 }
 
 void Publisher::RuntimeUnreadable(const std::string& why, const ApiView& api) {
@@ -155,15 +159,15 @@ void Publisher::RuntimeUnreadable(const std::string& why, const ApiView& api) {
   status_.RuntimeUnreadable();
   metrics_.CountError("list");
   Note("runtime", why);
-  PublishApi(api, api.WhyUntrusted(ThisMachine()));
+  PublishApi(api, api.WhyUntrusted(ThisMachine().boot_id), "");
   SetCondition({"Unknown", "CRIUnreadable", base::Printable(why)});
   WriteTextfile();
 }
 
-void Publisher::PublishApi(const ApiView& api, const std::string& why_untrusted) {
-  metrics_.SetApiUp(api.turned_off
-                        ? std::nullopt
-                        : std::optional(why_untrusted.empty() && api.list_problem.empty()));
+void Publisher::PublishApi(const ApiView& api, const std::string& why_untrusted,
+                           const std::string& list_problem) {
+  metrics_.SetApiUp(api.turned_off ? std::nullopt
+                                   : std::optional(why_untrusted.empty() && list_problem.empty()));
   if (api.turned_off) return;
   Note("api",
        why_untrusted.empty() ? ""
@@ -172,17 +176,17 @@ void Publisher::PublishApi(const ApiView& api, const std::string& why_untrusted)
                                    why_untrusted,
        "the API server can be used again");
   Note("list",
-       api.list_problem.empty()
+       list_problem.empty()
            ? ""
-           : "cannot confirm with the API server which pods are deleted: " + api.list_problem,
+           : "cannot confirm with the API server which pods are deleted: " + list_problem,
        "the API server lists this node's pods again");
-  if (writer_ && api.WhyUntrusted(ThisMachine()).empty()) writer_->SetNode(api.node.name);
+  if (writer_ && api.WhyUntrusted(ThisMachine().boot_id).empty()) writer_->SetNode(api.node.name);
 }
 
-void Publisher::PublishLevel(const Observation& observation, const Plan& plan) {
+void Publisher::PublishLevel(const Plan& plan) {
   const std::optional<Level> before = std::exchange(level_, plan.level);
   if (before == plan.level) return;
-  const Sizes sizes = SizesOf(MeasuresOf(observation));
+  const Sizes sizes = SizesOf(plan.lists);
   const bool pressed = plan.level != Level::kOk;
   const bool warning = pressed && !Routine(plan, settings_.policy);
   Log(warning ? Severity::kWarning : Severity::kInfo, fmt::format("level is {}", Name(plan.level)),

@@ -1,4 +1,4 @@
-// Reports what the loop sees and does: in the log, the metrics and the API. It speaks when
+// Publishes what the loop sees and does: in the log, the metrics and the API. It speaks when
 // something changes, so an idle cycle is silent.
 #pragma once
 
@@ -8,7 +8,7 @@
 
 #include "guard/daemon/node_status_writer.h"
 #include "guard/daemon/status_board.h"
-#include "guard/engine/outcome.h"
+#include "guard/engine/summary.h"
 #include "guard/host/rescue_recorder.h"
 #include "guard/output/events.h"
 #include "guard/output/metrics.h"
@@ -23,16 +23,19 @@ class Publisher {
   Publisher(Settings settings, output::Metrics& metrics, StatusBoard& status,
             std::shared_ptr<kube::Client> api, const std::stop_token& stop);
 
-  void Saw(const Observation& observation, const Plan& plan, const Carryover& carryover);
+  void Saw(const Plan& plan, const State& state);
   void Removed(const Removal& removal);
   void Failed(const Failure& failure);
   void Restarted();
   void StatusWritten(const PodResult& result);
   // For a prune that takes so long that what is said at its end would come too late.
-  void CycleGoesOn(const Observation& observation, const Plan& plan);
-  void CycleEnded(const CycleSummary& result);
-  // After the cycle's deletions too, and for one that was cut short.
-  void Summarise(const CycleSummary& result, base::Duration took);
+  void CycleGoesOn(const Plan& plan);
+  // The runtime needs nothing more in this cycle, and its lists are left at `sizes`.
+  void PruneEnded(const Plan& plan, const Sizes& sizes);
+  // It must have its last plan.
+  void CycleEnded(const CycleSummary& summary);
+  // For a cycle that was cut short too.
+  void Summarise(const CycleSummary& summary, base::Duration took);
   void RuntimeUnreadable(const std::string& why, const ApiView& api);
 
   // A report that is being written gets a moment.
@@ -41,8 +44,9 @@ class Publisher {
   std::string conditioned_node() { return writer_ ? writer_->conditioned_node() : ""; }
 
  private:
-  void PublishApi(const ApiView& api, const std::string& why_untrusted);
-  void PublishLevel(const Observation& observation, const Plan& plan);
+  void PublishApi(const ApiView& api, const std::string& why_untrusted,
+                  const std::string& list_problem);
+  void PublishLevel(const Plan& plan);
   void PublishTerminated(const Plan& plan);
   void PublishStuck(const std::vector<Stuck>& stuck);
   void SetPressure(Level level, const std::string& sizes);

@@ -1,7 +1,7 @@
 #include "guard/daemon/recovery_stamp.h"
 
 #include "base/file.h"
-#include "guard/engine/state.h"
+#include "guard/state/state.h"
 
 namespace guard {
 namespace {

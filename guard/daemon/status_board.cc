@@ -17,7 +17,7 @@ void StatusBoard::Configure(const Policy& policy) {
   troubles_.clear();
 }
 
-void StatusBoard::Saw(const Observation& observation, const Plan& plan, const std::string& cause) {
+void StatusBoard::Saw(const Plan& plan, const std::string& cause) {
   output::Document stuck = output::Document::array();
   for (const Stuck& each : plan.stuck) {
     stuck.push_back({{"cause", each.cause},
@@ -25,12 +25,12 @@ void StatusBoard::Saw(const Observation& observation, const Plan& plan, const st
                      {"bytes", Total(each.bytes)},
                      {"advice", Explain(each)}});
   }
-  const base::Time now = observation.machine.now;
+  const base::Time now = plan.seen.machine.now;
   const base::Lock lock(mutex_);
   reading_ = {{"level", Name(plan.level)},
               {"measuredAt", base::FormatTime(now)},
               {"limitBytes", plan.marks.limit},
-              {"lists", output::Describe(MeasuresOf(observation))},
+              {"lists", output::Describe(plan.lists)},
               {"stuck", std::move(stuck)}};
   const bool open = episode_ && !episode_->ended;
   if (!open && plan.level == Level::kOk) return;

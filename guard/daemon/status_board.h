@@ -15,7 +15,7 @@ class StatusBoard {
  public:
   void Configure(const Policy& policy);
   // `cause` is the top one, or empty.
-  void Saw(const Observation& observation, const Plan& plan, const std::string& cause);
+  void Saw(const Plan& plan, const std::string& cause);
   void RuntimeUnreadable();
   void Removed(const Removal& removal);
   // An empty `trouble` ends the one on that topic.

@@ -1,29 +1,24 @@
-// One cycle: rounds of observe, plan, execute and advance, until there is nothing left to do.
+// The one loop, which `prune`, the daemon and the model all run.
 #pragma once
-
-#include <functional>
 
 #include "guard/engine/executor.h"
 #include "guard/engine/observer.h"
+#include "guard/engine/summary.h"
 
 namespace guard {
 
 struct Cycle {
-  // Shown each plan before it is carried out. The last describes the node as the cycle leaves it.
-  using Watcher = std::function<void(const Observation&, const Plan&)>;
+  // Shown each plan, and its action before that is carried out. A round that only asks for a
+  // consistent list is not shown, since the next one knows better.
+  using Watcher = std::function<void(const Plan&, Action)>;
 
-  Observer observer;
+  const Observer& observer;
   Executor executor;
   Policy policy;
-  Watcher watcher = [](const Observation&, const Plan&) {};
 
-  // An error means that the runtime could not be read, and nothing was removed.
-  absl::StatusOr<CycleSummary> Run(State& state) const;
-  // More rounds of the same cycle, added to its result.
-  absl::Status Continue(State& state, CycleSummary& result) const;
-  // Deletes the terminated pods of the last plan. It is a step of its own because it is slow, and
-  // the runtime must not wait for it.
-  Outcome DeleteTerminatedPods(State& state, base::Moment deadline) const;
+  // Rounds, until there is nothing left to do. An error means that the runtime could not be read
+  // even once.
+  absl::StatusOr<CycleSummary> Run(State& state, const Watcher& watcher) const;
 };
 
 }  // namespace guard

@@ -1,11 +1,9 @@
-// Carries out a plan through the gate. Each kind of work is in the file of its name.
+// Carries out an action of a plan, through the gate.
 #pragma once
 
 #include <span>
-#include <stop_token>
 
 #include "guard/engine/gate.h"
-#include "guard/engine/state.h"
 
 namespace guard {
 
@@ -16,28 +14,30 @@ inline constexpr std::chrono::seconds kPlanLife{10};
 struct Executor {
   cri::Runtime& runtime;
   Gate& gate;
+  Collector& collector;  // The gate's.
   base::Clock& clock;
-  std::stop_token stop;
-  // Hundreds of parallel removals time out. Dead items go at half to twice this many at a time.
-  std::size_t width = 4;
   // A removal that takes longer than this is left to hang, and another starts beside it. With none,
   // everything is done in the calling thread.
   base::Duration patience{};
 
-  enum class Ending : std::uint8_t { kDone, kMadeRoom, kCutShort, kRuntimeDown };
-  // Dead items.
-  [[nodiscard]] Ending Remove(const Observed& observed, const Plan& plan,
-                              const Carryover& carryover) const;
-  // The next action of the plan's recovery.
-  void Recover(const Observation& observation, const Plan& plan) const;
-  // Running containers, many at a time, each with the whole of its pod's grace period.
-  void StopContainers(const Observation& observation, const Plan& plan,
-                      std::span<const Index> running, Reason reason) const;
-  // Live pods.
-  void Evict(const Observation& observation, const Plan& plan) const;
-  // Terminated pods, from the API, none of them after `deadline`. Returns the pace to go on with.
-  [[nodiscard]] base::Backoff Delete(std::span<const ApiPod> pods, std::uint32_t per_second,
-                                     base::Backoff pace, base::Moment deadline) const;
+  // `action` must be what Decide gave for the other three.
+  [[nodiscard]] Outcome Execute(Action action, const Plan& plan, const Policy& policy,
+                                const State& state) const;
+
+  // These are in remove.cc, delete.cc, evict.cc, recover.cc and stop.cc.
+  [[nodiscard]] Outcome RemoveItems(const Plan& plan, const State& state) const;
+  [[nodiscard]] Outcome DeletePods(const Plan& plan, const Policy& policy,
+                                   base::Backoff pace) const;
+  void EvictPods(const Plan& plan) const;
+  void RestartKubelet() const;
+  void WriteStatuses(const Recovery& recovery) const;
+  void StopUnstarted(const Plan& plan) const;
+  // Many at a time, each with the whole of its pod's grace period.
+  void StopContainers(const Plan& plan, std::span<const Index> running, Reason reason) const;
+
+  [[nodiscard]] std::size_t AtOnce(std::size_t most) const {
+    return patience == base::Duration() ? 1 : most;
+  }
 };
 
 }  // namespace guard

@@ -4,16 +4,13 @@ namespace guard {
 
 absl::Status Gate::StopContainer(const Removal& container, std::chrono::seconds grace) {
   RETURN_IF_ERROR(Allow(Permits(cri::Change::kStopContainer, container)));
-  {
-    const base::Lock lock(mutex_);
-    listeners_.on_stopping(container);
-  }
+  collector_.Tell(&Listeners::on_stopping, container);
   return Change(cri::Change::kStopContainer, container, grace);
 }
 
 absl::Status Gate::RemoveContainer(const Removal& container) {
   RETURN_IF_ERROR(Change(cri::Change::kRemoveContainer, container));
-  Record(container);
+  collector_.Removed(container);
   return absl::OkStatus();
 }
 
@@ -23,15 +20,15 @@ absl::Status Gate::StopSandbox(const Removal& sandbox) {
 
 absl::Status Gate::RemoveSandbox(const Removal& sandbox, std::span<const Removal> contents) {
   RETURN_IF_ERROR(Change(cri::Change::kRemoveSandbox, sandbox));
-  for (const Removal& container : contents) Record(container);
-  Record(sandbox);
+  for (const Removal& container : contents) collector_.Removed(container);
+  collector_.Removed(sandbox);
   return absl::OkStatus();
 }
 
 absl::Status Gate::Change(cri::Change change, const Removal& item, std::chrono::seconds grace) {
   RETURN_IF_ERROR(Allow(Permits(change, item)));
   absl::Status status = runtime_.Call(change, item.id, grace);
-  if (absl::IsCancelled(status)) Failed(FailureOf("remove", item, kCancelled));
+  if (absl::IsCancelled(status)) collector_.Failed(FailureOf("remove", item, kCancelled));
   return status;
 }
 
@@ -39,7 +36,7 @@ absl::Status Gate::DeleteTerminatedPod(const ApiPod& pod) {
   RETURN_IF_ERROR(Allow(pods_ != nullptr && policy_.terminated == TerminatedMode::kDelete &&
                         pod.finished() && policy_.Covers(pod.pod_namespace)));
   RETURN_IF_ERROR(pods_->Delete(pod));
-  Record(DeletionOf(pod));
+  collector_.Removed(DeletionOf(pod));
   return absl::OkStatus();
 }
 
@@ -54,7 +51,7 @@ absl::Status Gate::EvictPod(const Removal& pod, const ApiPod* api) {
   }
   absl::Status status = api == nullptr ? absl::OkStatus() : pods_->Delete(*api);
   if (!status.ok() && !absl::IsNotFound(status)) return status;
-  Record(pod);
+  collector_.Removed(pod);
   const base::Lock lock(mutex_);
   evicted_[pod.id] = true;
   return absl::OkStatus();
@@ -62,17 +59,12 @@ absl::Status Gate::EvictPod(const Removal& pod, const ApiPod* api) {
 
 absl::Status Gate::RestartKubelet() {
   constexpr int kMostRestartsPerCycle = 2;
-  {
-    const base::Lock lock(mutex_);
-    RETURN_IF_ERROR(Allow(policy_.restart_kubelet && ++restarts_ <= kMostRestartsPerCycle));
-    listeners_.on_restarting();
-  }
+  RETURN_IF_ERROR(Allow(policy_.restart_kubelet && ++restarts_ <= kMostRestartsPerCycle));
+  collector_.Tell(&Listeners::on_restarting);
   // A listener may have taken its time.
   RETURN_IF_ERROR(Allow(true));
   RETURN_IF_ERROR(kubelet_.Restart());
-  const base::Lock lock(mutex_);
-  ++outcome_.kubelet_restarts;
-  listeners_.on_restarted();
+  collector_.Restarted();
   return absl::OkStatus();
 }
 
@@ -80,8 +72,7 @@ absl::Status Gate::WritePodStatus(const PodResult& result) {
   RETURN_IF_ERROR(
       Allow(pods_ != nullptr && policy_.restart_kubelet && policy_.Covers(result.pod_namespace)));
   RETURN_IF_ERROR(pods_->WriteStatus(result));
-  const base::Lock lock(mutex_);
-  listeners_.on_status_written(outcome_.statuses_written.emplace_back(result));
+  collector_.StatusWritten(result);
   return absl::OkStatus();
 }
 
@@ -121,36 +112,6 @@ void Gate::BeginCycle() {
   const base::Lock lock(mutex_);
   evicted_.clear();
   restarts_ = 0;
-}
-
-void Gate::Record(const Removal& removal) {
-  if (removal.counted) return Skipped(removal.id, kCameBack);
-  const base::Lock lock(mutex_);
-  listeners_.on_removed(outcome_.removed.emplace_back(removal));
-}
-
-void Gate::Failed(Failure failure) {
-  const base::Lock lock(mutex_);
-  listeners_.on_failure(outcome_.failures.emplace_back(std::move(failure)));
-}
-
-void Gate::Failed(std::string_view operation, const Removal& item, const absl::Status& status) {
-  if (!absl::IsCancelled(status)) Failed(FailureOf(operation, item, base::Message(status)));
-}
-
-void Gate::Skipped(const std::string& id, std::string_view why) {
-  const base::Lock lock(mutex_);
-  outcome_.skipped.emplace_back(id, why);
-}
-
-void Gate::Progress(std::size_t done, std::size_t total) {
-  const base::Lock lock(mutex_);
-  listeners_.on_progress(done, total);
-}
-
-Outcome Gate::Take() {
-  const base::Lock lock(mutex_);
-  return std::exchange(outcome_, {});
 }
 
 }  // namespace guard

@@ -1,43 +1,32 @@
 // Every call that stops, removes, deletes, patches or restarts anything is made in gate.cc, and
-// nowhere else. The gate checks that the reason and the mode allow the call, caps it, and records
-// it.
+// nowhere else. The gate checks that the reason and the policy allow the call, and caps it.
 #pragma once
 
-#include <functional>
+#include <atomic>
 #include <stop_token>
 
-#include "base/threads.h"
 #include "cri/runtime.h"
 #include "guard/engine/api.h"
-#include "guard/engine/outcome.h"
+#include "guard/engine/collector.h"
 
 namespace guard {
-
-// Told at once, and one at a time.
-struct Listeners {
-  std::function<void(const Removal&)> on_removed = [](const Removal&) {};
-  std::function<void(const Failure&)> on_failure = [](const Failure&) {};
-  std::function<void(std::size_t done, std::size_t total)> on_progress = [](auto, auto) {};
-  // Before a container is stopped, before the kubelet is restarted, and once it is.
-  std::function<void(const Removal&)> on_stopping = [](const Removal&) {};
-  std::function<void()> on_restarting = [] {};
-  std::function<void()> on_restarted = [] {};
-  std::function<void(const PodResult&)> on_status_written = [](const PodResult&) {};
-};
 
 // May be used from several threads.
 class Gate {
  public:
   // `pods` is null without the API. From `stop` on, every call fails with kCancelled, unmade.
+  // `collector` hears of each call that succeeds; the caller says what a failure amounts to.
   Gate(Policy policy, cri::Remover& runtime, PodWriter* pods, Kubelet& kubelet,
-       std::stop_token stop, Listeners listeners = {})
+       Collector& collector, std::stop_token stop)
       : policy_(std::move(policy)),
         runtime_(runtime),
         pods_(pods),
         kubelet_(kubelet),
-        stop_(std::move(stop)),
-        listeners_(std::move(listeners)) {}
+        collector_(collector),
+        stop_(std::move(stop)) {}
 
+  [[nodiscard]] const std::stop_token& stop() const { return stop_; }
+  [[nodiscard]] bool stopping() const { return stop_.stop_requested(); }
   // Starts a new count of evictions and restarts.
   void BeginCycle();
 
@@ -52,33 +41,22 @@ class Gate {
   absl::Status RestartKubelet();
   absl::Status WritePodStatus(const PodResult& result);
 
-  // The caller says what a call that did not succeed amounts to.
-  void Failed(Failure failure);
-  // The same, unless it is only our own stop: the gate itself tells of a call that it gave up.
-  void Failed(std::string_view operation, const Removal& item, const absl::Status& status);
-  void Skipped(const std::string& id, std::string_view why);
-  void Progress(std::size_t done, std::size_t total);
-  // Everything since the last time.
-  Outcome Take();
-
  private:
   absl::Status Allow(bool allowed) const;
   bool Permits(cri::Change change, const Removal& item);
   absl::Status Change(cri::Change change, const Removal& item, std::chrono::seconds grace = {});
-  void Record(const Removal& removal);
 
   const Policy policy_;
   cri::Remover& runtime_;
   PodWriter* const pods_;
   Kubelet& kubelet_;
+  Collector& collector_;
   const std::stop_token stop_;
+  std::atomic<int> restarts_ = 0;
 
   base::Mutex mutex_;
-  Listeners listeners_ ABSL_GUARDED_BY(mutex_);
-  Outcome outcome_ ABSL_GUARDED_BY(mutex_);
   // By UID, the evictions of this cycle, and whether the API has taken each deletion.
   TextMap<std::string, bool> evicted_ ABSL_GUARDED_BY(mutex_);
-  int restarts_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace guard

@@ -23,41 +23,41 @@ bool Is(const cri::Found<cri::Container>& found, const cri::Container& item) {
 
 absl::StatusOr<bool> LastCheck::StillStopped(Index pod) {
   // The kubelet never starts such a pod, so a ready sandbox of it is no sign of life.
-  if (plan_.verdicts.ended_for_kubelet[pod]) return true;
+  if (node_.verdicts.ended_for_kubelet[pod]) return true;
   const cri::Query<cri::Sandbox> ready{.state = SandboxState::kReady,
-                                       .labels = {{cri::kPodUidLabel, plan_.index.pods[pod].uid}}};
+                                       .labels = {{cri::kPodUidLabel, node_.index.pods[pod].uid}}};
   ASSIGN_OR_RETURN(const auto list, runtime_.Select(ready));
   return list.bytes == 0;
 }
 
 absl::StatusOr<std::optional<cri::Found<cri::Container>>> LastCheck::Container(Index container) {
-  const auto& items = observation_.runtime.containers.items;
+  const auto& items = node_.seen.runtime.containers.items;
   ASSIGN_OR_RETURN(auto found, runtime_.FindContainer(items[container].id));
   if (!Is(found, items[container]) || found.item.state != items[container].state) {
     return std::nullopt;
   }
   // This comes last, because a container can only start in a ready sandbox.
-  if (plan_.verdicts.containers[container].superseded_by == kNone) {
-    ASSIGN_OR_RETURN(const bool stopped, StillStopped(plan_.index.pod_of.containers[container]));
+  if (node_.verdicts.containers[container].superseded_by == kNone) {
+    ASSIGN_OR_RETURN(const bool stopped, StillStopped(node_.index.pod_of.containers[container]));
     if (!stopped) return std::nullopt;
   }
   return found;
 }
 
 absl::StatusOr<bool> LastCheck::StillExited(Index container) {
-  const cri::Container& item = observation_.runtime.containers.items[container];
+  const cri::Container& item = node_.seen.runtime.containers.items[container];
   ASSIGN_OR_RETURN(const auto found, runtime_.FindContainer(item.id));
   return Is(found, item) && found.item.state == ContainerState::kExited;
 }
 
 absl::StatusOr<bool> LastCheck::HasGone(Index container) {
   ASSIGN_OR_RETURN(const auto found,
-                   runtime_.FindContainer(observation_.runtime.containers.items[container].id));
+                   runtime_.FindContainer(node_.seen.runtime.containers.items[container].id));
   return found.match == Match::kNone;
 }
 
 absl::StatusOr<bool> LastCheck::Sandbox(Index sandbox) {
-  const auto& items = observation_.runtime.sandboxes.items;
+  const auto& items = node_.seen.runtime.sandboxes.items;
   const auto still_there = [&](Index i, std::optional<SandboxState> state) -> absl::StatusOr<bool> {
     ASSIGN_OR_RETURN(const auto list,
                      runtime_.Select(cri::Query<cri::Sandbox>{.id = items[i].id, .state = state}));
@@ -65,20 +65,20 @@ absl::StatusOr<bool> LastCheck::Sandbox(Index sandbox) {
              return Is(each, items[i]);
            });
   };
-  const Index superseded_by = plan_.verdicts.sandboxes[sandbox].superseded_by;
+  const Index superseded_by = node_.verdicts.sandboxes[sandbox].superseded_by;
   ASSIGN_OR_RETURN(const bool evidence, superseded_by == kNone
-                                            ? StillStopped(plan_.index.pod_of.sandboxes[sandbox])
+                                            ? StillStopped(node_.index.pod_of.sandboxes[sandbox])
                                             : still_there(superseded_by, std::nullopt));
   if (!evidence) return false;
-  const bool may_be_ready = plan_.verdicts.ended_for_kubelet[plan_.index.pod_of.sandboxes[sandbox]];
+  const bool may_be_ready = node_.verdicts.ended_for_kubelet[node_.index.pod_of.sandboxes[sandbox]];
   return still_there(sandbox, may_be_ready ? std::nullopt : std::optional(SandboxState::kNotReady));
 }
 
 absl::StatusOr<LastCheck::Contents> LastCheck::ContentsOf(Index sandbox, Allowed allowed) {
-  const cri::Sandbox& host = observation_.runtime.sandboxes.items[sandbox];
+  const cri::Sandbox& host = node_.seen.runtime.sandboxes.items[sandbox];
   TextMap<std::string_view, ContainerState> judged;
-  for (const Index i : plan_.index.containers_of_sandbox[sandbox]) {
-    const cri::Container& container = observation_.runtime.containers.items[i];
+  for (const Index i : node_.index.containers_of_sandbox[sandbox]) {
+    const cri::Container& container = node_.seen.runtime.containers.items[i];
     if (allowed == Allowed::kJudged) judged.emplace(container.id, container.state);
   }
   ASSIGN_OR_RETURN(const auto held,

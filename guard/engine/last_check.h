@@ -5,15 +5,14 @@
 #include <optional>
 
 #include "cri/runtime.h"
-#include "guard/plan/plan.h"
+#include "guard/rules/analysis.h"
 
 namespace guard {
 
 // Each answer is an error if the runtime could not tell. May be used from several threads.
 class LastCheck {
  public:
-  LastCheck(cri::Runtime& runtime, const Observation& observation, const Plan& plan)
-      : runtime_(runtime), observation_(observation), plan_(plan) {}
+  LastCheck(cri::Runtime& runtime, const Analysis& node) : runtime_(runtime), node_(node) {}
 
   // The container's status if it may go; nothing if it has changed, or has gone already.
   absl::StatusOr<std::optional<cri::Found<cri::Container>>> Container(Index container);
@@ -43,8 +42,7 @@ class LastCheck {
   absl::StatusOr<bool> StillStopped(Index pod);
 
   cri::Runtime& runtime_;
-  const Observation& observation_;
-  const Plan& plan_;
+  const Analysis& node_;
 };
 
 }  // namespace guard

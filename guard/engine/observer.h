@@ -1,12 +1,11 @@
 // Reads the node: the runtime first, then the API, because absence counts only in that order.
 #pragma once
 
-#include <cstdint>
 #include <functional>
-#include <stop_token>
 
+#include "cri/runtime.h"
 #include "guard/engine/api.h"
-#include "guard/engine/state.h"
+#include "guard/state/state.h"
 
 namespace guard {
 
@@ -18,18 +17,17 @@ struct Observer {
   std::uint64_t message_limit = 0;
   std::uint64_t max_reply_bytes = 0;
   KubeletLists kubelet_lists = KubeletLists::kAuto;
-  ExitReader::Look look = [](const std::string&) { return Presence::kUnknown; };
+  std::function<Presence(const std::string& path)> look;
   base::Duration patience{};  // As in base::Workers.
 
-  [[nodiscard]] absl::StatusOr<Observed> Observe(const State& state) const;
-  // For `inspect`, which removes nothing: the two lists and the API are asked side by side. If the
-  // runtime cannot be read, `cancel` ends the call to the API.
-  [[nodiscard]] absl::StatusOr<Observation> ObserveAtOnce(const std::stop_source& cancel) const;
+  // `state` only says which calls to make. An error means that the runtime could not be read.
+  [[nodiscard]] absl::StatusOr<Observation> Observe(const State& state) const;
 
  private:
-  [[nodiscard]] bool Streams() const;
-  [[nodiscard]] Observation Complete(cri::Reading& reading, ApiView api) const;
-  ExitMemory ReadExits(const ExitMemory& before, Observation& observation) const;
+  // Adds what the lists do not tell: how containers exited, and whether their token volumes are
+  // gone. What cannot be read is left out, which keeps its pod. `seen` must have the API's view
+  // already: a pod that the API still had could get a new volume. It is in exits.cc.
+  void ReadExits(const State& state, Observation& seen) const;
 };
 
 }  // namespace guard

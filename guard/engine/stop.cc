@@ -5,18 +5,17 @@
 
 namespace guard {
 
-void Executor::StopContainers(const Observation& observation, const Plan& plan,
-                              std::span<const Index> running, Reason reason) const {
+void Executor::StopContainers(const Plan& plan, std::span<const Index> running,
+                              Reason reason) const {
   static constexpr std::chrono::seconds kLongestGrace{30};
   // A stop mostly waits, so many can be under way at once.
-  const std::size_t at_once = patience == base::Duration() ? 1 : 32;
-  base::ParallelFor(running.size(), at_once, [&](std::size_t i) {
+  base::ParallelFor(running.size(), AtOnce(32), [&](std::size_t i) {
     const ApiPod* api = plan.index.pods[plan.index.pod_of.containers[running[i]]].api;
     const auto grace = std::min(api != nullptr ? api->grace : kLongestGrace, kLongestGrace);
-    const Removal container = RemovalOf(observation.runtime.containers.items[running[i]], reason);
+    const Removal container = RemovalOf(plan.seen.runtime.containers.items[running[i]], reason);
     const absl::Status status = gate.StopContainer(container, grace);
     // Stopping an evicted pod's sandbox ends the container too, or reports why it cannot.
-    if (!status.ok() && reason != Reason::kEvicted) gate.Failed("remove", container, status);
+    if (!status.ok() && reason != Reason::kEvicted) collector.Failed("remove", container, status);
   });
 }
 

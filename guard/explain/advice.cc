@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "guard/explain/doubts.h"
 #include "guard/explain/tally.h"
+#include "guard/plan/forecast.h"
 #include "guard/plan/removal.h"
 
 namespace guard {
@@ -17,31 +18,31 @@ std::string CountItems(ListKind list, std::uint64_t items) {
   return Count(items, list == ListKind::kContainers ? "container" : "sandbox");
 }
 
-std::string DescribePrune(const Plan& now) {
-  const Plan& plan = now.forecast();
+// `plan` is the forecast of `now`.
+std::string DescribePrune(const Plan& now, const Plan& plan) {
   std::string text = fmt::format(
       "Remove the dead containers and sandboxes that are safe to remove. The level will then be "
       "{}. 'kubectl logs' stops working for removed containers.",
       Name(LevelOf(SizesOf(plan.after), plan.marks)));
   if (now.level == Level::kOver) text += " Do this before you delete any pod.";
-  if (now.after_recovery)
+  if (now.recovery.next)
     text += " The configuration file has restart-kubelet: true, so this also RESTARTS THE KUBELET.";
-  if (!plan.evictions.empty()) {
+  if (!plan.evictions.pods.empty()) {
     text += fmt::format(
         " The configuration file has evict: true, so this also EVICTS {}, which can RUN WORK "
         "TWICE:",
-        Count(plan.evictions.size(), "pod"));
+        Count(plan.evictions.pods.size(), "pod"));
   }
-  for (const Index pod : plan.evictions) {
+  for (const Index pod : plan.evictions.pods) {
     const Removal eviction = EvictionOf(plan, pod);
     text += fmt::format(" {}/{}{}", eviction.pod_namespace, eviction.pod,
-                        pod == plan.evictions.back() ? "." : ",");
+                        pod == plan.evictions.pods.back() ? "." : ",");
   }
-  if (!plan.deletions.empty()) {
+  if (!plan.deletions.pods.empty()) {
     text += fmt::format(
         " The configuration file has terminated-pods: delete, so this also deletes {} from the "
         "API.",
-        Count(plan.deletions.size(), "terminated pod"));
+        Count(plan.deletions.pods.size(), "terminated pod"));
   }
   return text;
 }
@@ -69,19 +70,24 @@ std::string_view MeaningOf(Reason reason) {
   }
 }
 
+// What this process knows of the node, without its limits on recoveries and evictions.
+State ForNewPrune(const State& state) {
+  return {.cycle = state.cycle,
+          .api = {.gone = state.api.gone, .finished_by_kubelet = state.api.finished_by_kubelet},
+          .retries = state.retries,
+          .recovery = {.ended_for_kubelet = state.recovery.ended_for_kubelet}};
+}
+
 class Adviser {
  public:
-  Adviser(Observation observation, const Plan& plan, Policy policy, Carryover carryover)
-      : observation_(std::move(observation)),
-        plan_(plan.forecast()),
+  Adviser(const Plan& plan, const Plan& forecast, Policy policy, const State& state)
+      : observation_(plan.seen),
+        plan_(forecast),
         policy_(std::move(policy)),
-        carryover_(std::move(carryover)) {
-    // The commands that we name ask for a consistent list, and may begin a recovery.
+        state_(ForNewPrune(state)) {
+    // The commands that we name ask for a consistent list.
     observation_.api.fresh = observation_.api.problem.empty();
     policy_.unattended = false;
-    carryover_.recovery = {};
-    carryover_.evicted.clear();
-    carryover_.api_was_trusted = false;
   }
 
   std::vector<Advice> Run() {
@@ -97,7 +103,7 @@ class Adviser {
           {"The runtime did not say how some containers exited, so their pods are kept. "
            "Check its log for status calls that fail or hang, or raise --timeout."});
     }
-    if (plan_.verdicts.api_untrusted_reason.empty()) {
+    if (plan_.trusts_api()) {
       WithTheApi();
     } else {
       WithoutTheApi();
@@ -110,7 +116,7 @@ class Adviser {
   [[nodiscard]] Sizes After(std::initializer_list<bool Policy::*> flags) const {
     Policy policy = policy_;
     for (bool Policy::*flag : flags) policy.*flag = true;
-    return SizesOf(MakePlan(observation_, policy, carryover_).forecast().after);
+    return SizesOf(Forecast(MakePlan(observation_, policy, state_), policy, state_).after);
   }
 
   void ExplainWhatIsKept() {
@@ -118,17 +124,15 @@ class Adviser {
                               ? ListKind::kSandboxes
                               : ListKind::kContainers;
     // A watch's view cannot tell a deleted pod from one that it has yet to hear of.
-    const PodIndex index = IndexPods(observation_);
-    const Verdicts verdicts = Classify(observation_, index, policy_, carryover_);
+    const Analysis confirmed = Analyse(observation_, policy_, state_);
     std::map<std::pair<Reason, Doubt>, Tally> kept;
     std::map<Reason, std::uint64_t> bytes;
     ForEachList(observation_.runtime, [&](ListKind each, const auto& items) {
       for (Index i = 0; each == list && i < items.size(); ++i) {
-        const Reason reason = verdicts[list][i].reason;
-        if (Removable(reason) || Removable(plan_.verdicts[list][i].reason) ||
-            plan_.evicted[list][i])
+        const Reason reason = confirmed.verdicts[list][i].reason;
+        if (Removable(reason) || Removable(plan_.verdicts[list][i].reason) || plan_.Evicts(list, i))
           continue;
-        kept[{reason, DoubtOf(index, verdicts, {list, i})}].Add(items[i].bytes);
+        kept[{reason, DoubtOf(confirmed, {list, i})}].Add(items[i].bytes);
         bytes[reason] += items[i].bytes;
       }
     });
@@ -186,9 +190,9 @@ class Adviser {
     Policy restarting = policy_;
     restarting.restart_kubelet = true;
     restarting.evict = false;
-    const Plan recovery = MakePlan(observation_, restarting, carryover_);
-    const Sizes recovered = SizesOf(recovery.forecast().after);
-    const bool restart_helps = recovery.after_recovery && Total(recovered) < Total(plain);
+    const Plan recovery = MakePlan(observation_, restarting, state_);
+    const Sizes recovered = SizesOf(Forecast(recovery, restarting, state_).after);
+    const bool restart_helps = recovery.recovery.next && Total(recovered) < Total(plain);
     if (restart_helps) {
       advice_.push_back({fmt::format("Restart the kubelet, report the real results of the pods "
                                      "that have finished, and remove them. No work runs twice, and "
@@ -197,11 +201,11 @@ class Adviser {
                          "prune --restart-kubelet"});
       if (LevelOf(recovered, plan_.marks) != Level::kOver) return;
     }
-    if (plan_.evictions_over_cap > 0) {
+    if (plan_.evictions.over_cap > 0) {
       return advice_.push_back(
           {fmt::format("One prune or cycle evicts at most {}, and {} more must be evicted. Prune "
                        "again, or raise --max-evictions-per-cycle.",
-                       Count(policy_.max_evictions, "pod"), plan_.evictions_over_cap)});
+                       Count(policy_.max_evictions, "pod"), plan_.evictions.over_cap)});
     }
     if (policy_.restart_kubelet && !restart_helps && recovery.recovery.empty() &&
         !observation_.exits_missing && Total(After({&Policy::evict})) >= Total(plain)) {
@@ -221,7 +225,7 @@ class Adviser {
     Policy policy = policy_;
     policy.restart_kubelet = false;
     policy.evict = true;
-    if (Total(SizesOf(MakePlan(observation_, policy, carryover_).after)) >= Total(plain)) return;
+    if (Total(SizesOf(MakePlan(observation_, policy, state_).after)) >= Total(plain)) return;
     advice_.push_back(
         {"The last resort is to also evict large pods that are waiting to restart. This can RUN "
          "WORK TWICE. To see which pods would be evicted:",
@@ -231,7 +235,7 @@ class Adviser {
   Observation observation_;
   const Plan& plan_;
   Policy policy_;
-  Carryover carryover_;
+  State state_;
   std::vector<Advice> advice_;
 };
 
@@ -252,12 +256,12 @@ std::string Explain(const Stuck& stuck) {
                                "containers keep running. Then prune again.");
 }
 
-std::vector<Advice> AdviseOnTheRest(const Observation& observation, const Plan& plan,
-                                    const Policy& policy, const Carryover& carryover) {
-  const bool well = LevelOf(SizesOf(plan.forecast().after), plan.marks) == Level::kOk;
+std::vector<Advice> AdviseOnTheRest(const Plan& plan, const Policy& policy, const State& state) {
+  const Plan forecast = Forecast(plan, policy, state);
+  const bool well = LevelOf(SizesOf(forecast.after), plan.marks) == Level::kOk;
   if (well && !policy.all) return {};
   std::vector<Advice> advice;
-  if (const Tally spared = Spared(observation, plan.forecast(), policy); spared.items > 0) {
+  if (const Tally spared = Spared(forecast, policy); spared.items > 0) {
     advice.push_back(
         {fmt::format("Spared by --keep-failed, --keep-succeeded or --protected-namespace: {} ({}). "
                      "They are removed once a list reaches --critical-threshold.{}",
@@ -266,8 +270,7 @@ std::vector<Advice> AdviseOnTheRest(const Observation& observation, const Plan& 
          well ? "" : fmt::format("prune --critical-threshold {}", policy.high_percent)});
   }
   if (well) return advice;
-  std::ranges::move(Adviser(observation, plan, policy, carryover).Run(),
-                    std::back_inserter(advice));
+  std::ranges::move(Adviser(plan, forecast, policy, state).Run(), std::back_inserter(advice));
   if (policy.only_namespace.empty()) return advice;
   for (Advice& each : advice) {
     if (each.command.starts_with("prune"))
@@ -279,13 +282,12 @@ std::vector<Advice> AdviseOnTheRest(const Observation& observation, const Plan& 
   return advice;
 }
 
-std::vector<Advice> Advise(const Observation& observation, const Plan& plan, const Policy& policy) {
-  std::vector<Advice> advice = AdviseOnTheRest(observation, plan, policy, {});
-  if (plan.has_work() || !plan.deletions.empty())
-    advice.insert(advice.begin(), {DescribePrune(plan), "prune"});
+std::vector<Advice> Advise(const Plan& plan, const Policy& policy) {
+  std::vector<Advice> advice = AdviseOnTheRest(plan, policy, {});
+  if (plan.has_work() || !plan.deletions.pods.empty())
+    advice.insert(advice.begin(), {DescribePrune(plan, Forecast(plan, policy)), "prune"});
   if (plan.terminated && plan.terminated->over()) {
-    const auto surplus =
-        ChooseSurplus(*plan.terminated, plan.index, policy, observation.machine.now);
+    const auto surplus = ChooseSurplus(*plan.terminated, plan.index, policy, plan.seen.machine.now);
     advice.push_back({fmt::format("See the terminated pods that are over the threshold{}.",
                                   std::ranges::any_of(surplus, &Surplus::due)
                                       ? "; prune --terminated-pods=delete deletes them"

@@ -15,11 +15,10 @@ struct Advice {
 };
 
 // What a prune would do, if anything, and then what to do about the rest.
-std::vector<Advice> Advise(const Observation& observation, const Plan& plan, const Policy& policy);
+std::vector<Advice> Advise(const Plan& plan, const Policy& policy);
 
 // For the lists that the plan leaves at `high` or `over`.
-std::vector<Advice> AdviseOnTheRest(const Observation& observation, const Plan& plan,
-                                    const Policy& policy, const Carryover& carryover);
+std::vector<Advice> AdviseOnTheRest(const Plan& plan, const Policy& policy, const State& state);
 
 // "12 sandboxes (3.0 MiB) cannot be removed: CAUSE. NEXT STEP"
 std::string Explain(const Stuck& stuck);

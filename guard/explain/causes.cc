@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "guard/explain/workload.h"
+
 namespace guard {
 namespace {
 
@@ -76,7 +78,8 @@ Cause CauseOf(const Group& group, std::string_view prefix) {
 Share::Life LifeOf(const Observation& observation, const Pod& pod) {
   using enum Share::Life;
   if (pod.api != nullptr) return pod.api->finished() ? kFinished : kLive;
-  if (pod.from_api && observation.api.WhyUntrusted(observation.machine).empty()) return kDeleted;
+  if (pod.from_api && observation.api.WhyUntrusted(observation.machine.boot_id).empty())
+    return kDeleted;
   return pod.stopped() ? kStopped : kLive;
 }
 
@@ -119,8 +122,9 @@ std::vector<Cause> FindCauses(std::span<const Share* const> shares, std::size_t 
   by_hash.reserve(shares.size());
   for (std::size_t i = 0; i < shares.size(); ++i) {
     const auto [pod_namespace, kind, name, list] = KeyOf(*shares[i]);
-    by_hash.emplace_back(
-        absl::HashOf(TextHash()(pod_namespace), TextHash()(kind), TextHash()(name), list), i);
+    by_hash.emplace_back(absl::HashOf(base::TextHash()(pod_namespace), base::TextHash()(kind),
+                                      base::TextHash()(name), list),
+                         i);
   }
   std::ranges::sort(by_hash);
   const auto heavier = [](const Group& a, const Group& b) {

@@ -43,9 +43,9 @@ std::string_view WhatMakesItGo(Doubt doubt, Level level) {
 
 }  // namespace
 
-Doubt DoubtOf(const PodIndex& index, const Verdicts& verdicts, Step item) {
-  if (verdicts[item.list][item.item].reason != Reason::kOrphaned) return Doubt::kNoDoubt;
-  return verdicts.doubts[index.pod_of[item.list][item.item]];
+Doubt DoubtOf(const Analysis& node, Step item) {
+  if (node.verdicts[item.list][item.item].reason != Reason::kOrphaned) return Doubt::kNoDoubt;
+  return node.verdicts.doubts[node.index.pod_of[item.list][item.item]];
 }
 
 std::string Explain(Doubt doubt, const Observation& observation, Level level) {

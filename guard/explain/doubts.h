@@ -8,7 +8,7 @@
 namespace guard {
 
 // Doubt::kNoDoubt unless the item is orphaned.
-Doubt DoubtOf(const PodIndex& index, const Verdicts& verdicts, Step item);
+Doubt DoubtOf(const Analysis& node, Step item);
 
 // `level` is the one that a plain prune would leave.
 std::string Explain(Doubt doubt, const Observation& observation, Level level);

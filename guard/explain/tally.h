@@ -1,4 +1,4 @@
-// Counts and rankings that the reports share.
+// Counts and rankings of items.
 #pragma once
 
 #include <algorithm>
@@ -30,16 +30,13 @@ Tally InState(const cri::List<Item>& list, decltype(Item::state) state) {
 }
 
 // Both lists' items, by the name of their verdict's reason.
-inline std::map<std::string_view, Tally> ByReason(const Observation& observation,
-                                                  const Plan& plan) {
-  std::map<std::string_view, Tally> tallies;
-  ForEachList(observation.runtime, [&](ListKind list, const auto& items) {
-    for (std::size_t i = 0; i < items.size(); ++i) {
-      tallies[Name(plan.verdicts[list][i].reason)].Add(items[i].bytes);
-    }
-  });
-  return tallies;
-}
+std::map<std::string_view, Tally> ByReason(const Plan& plan);
+
+// The items that stay because they are spared, in the lists from which more should go.
+Tally Spared(const Plan& plan, const Policy& policy);
+
+// "held back 12 items (3.0 MiB) of stopped pods ...", or empty.
+std::string HeldBack(const Plan& plan);
 
 // At most `count` pods or namespaces, heaviest first, and by name among equals.
 template <typename Holder, typename Weight>

@@ -1,16 +1,11 @@
 // Which workload a pod belongs to, told from the pod alone: a kubelet may read nothing else.
 #pragma once
 
-#include <string>
 #include <string_view>
 
-namespace guard {
+#include "guard/node/api_view.h"
 
-// A pod's controller. Both are empty for a bare pod.
-struct Owner {
-  std::string kind;
-  std::string name;
-};
+namespace guard {
 
 // The Deployment behind a ReplicaSet, the CronJob behind a Job, or else `controller` itself.
 // `template_hash` is the pod's label pod-template-hash.

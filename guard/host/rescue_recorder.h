@@ -13,9 +13,9 @@ class RescueRecorder {
 
   // Each plan, before it is carried out. A rescue's report is first saved here, so that its causes
   // outlive a guard that is killed.
-  void Saw(const Observation& observation, const Plan& plan);
+  void Saw(const Plan& plan);
   // The report stays open for the next cycle while the level is `over`.
-  void CycleEnded(const CycleSummary& result);
+  void CycleEnded(const CycleSummary& summary);
 
   // Of the open report, or empty.
   [[nodiscard]] std::string top_cause() const { return report_ ? report_->top_cause() : ""; }

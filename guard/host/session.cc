@@ -5,11 +5,6 @@
 #include "guard/kube/pod_list.h"
 
 namespace guard {
-namespace {
-
-base::Duration PatienceOf(const Settings& settings) { return settings.timeout / 10; }
-
-}  // namespace
 
 absl::StatusOr<std::shared_ptr<kube::Client>> ConnectApi(const Settings& settings,
                                                          std::stop_token stop) {
@@ -29,37 +24,33 @@ absl::StatusOr<std::shared_ptr<kube::Client>> ConnectApi(const Settings& setting
                                                               .stop = std::move(stop)});
 }
 
-RuntimeSession::RuntimeSession(const Settings& settings, const Chosen& socket,
-                               const std::shared_ptr<kube::Client>& api,
-                               std::shared_ptr<PodSource> pods, Listeners listeners,
-                               const Shutdown& shutdown, std::function<void()> on_call)
+Session::Session(const Settings& settings, const Chosen& socket, std::shared_ptr<kube::Client> api,
+                 std::shared_ptr<PodSource> pods, std::stop_token cancel,
+                 std::function<void()> on_call)
     : socket_(socket),
-      api_(api),
+      api_(std::move(api)),
       pods_(std::move(pods)),
-      connection_({socket.value, settings.timeout, settings.max_reply_size,
-                   shutdown.cancel.get_token(), std::move(on_call)}),
-      writer_(api),
-      kubelet_(settings.kubelet_restart_command, shutdown.cancel.get_token()),
-      gate_(settings.policy, runtime_, api ? &writer_ : nullptr, kubelet_,
-            shutdown.stop.get_token(), std::move(listeners)),
-      cycle_{.observer = {runtime_, *pods_, clock_, ThisMachine, settings.message_limit,
-                          settings.max_reply_size, settings.kubelet_lists, LookFor,
-                          PatienceOf(settings)},
-             .executor = {runtime_, gate_, clock_, shutdown.stop.get_token(), /*width=*/4,
-                          PatienceOf(settings)},
-             .policy = settings.policy} {}
+      connection_({socket.value, settings.timeout, settings.max_reply_size, std::move(cancel),
+                   std::move(on_call)}),
+      observer_{.runtime = runtime_,
+                .pods = *pods_,
+                .clock = clock_,
+                .machine = ThisMachine,
+                .message_limit = settings.message_limit,
+                .max_reply_bytes = settings.max_reply_size,
+                .kubelet_lists = settings.kubelet_lists,
+                .look = LookFor,
+                .patience = settings.timeout / 10} {}
 
-absl::StatusOr<std::unique_ptr<RuntimeSession>> RuntimeSession::Open(const Settings& settings,
-                                                                     Listeners listeners,
-                                                                     const Shutdown& shutdown) {
-  ASSIGN_OR_RETURN(const auto api, ConnectApi(settings, shutdown.cancel.get_token()));
+absl::StatusOr<std::unique_ptr<Session>> Session::Open(const Settings& settings,
+                                                       const std::stop_token& cancel) {
+  ASSIGN_OR_RETURN(const auto api, ConnectApi(settings, cancel));
   ASSIGN_OR_RETURN(const Chosen socket, DiscoverSocket(settings));
   auto pods = api ? std::make_shared<kube::ListedPods>(api) : std::make_shared<PodSource>();
-  return std::make_unique<RuntimeSession>(settings, socket, api, std::move(pods),
-                                          std::move(listeners), shutdown);
+  return std::make_unique<Session>(settings, socket, api, std::move(pods), cancel);
 }
 
-Discovered RuntimeSession::Describe(const Settings& settings) const {
+Discovered Session::Describe(const Settings& settings) const {
   Discovered discovered{socket_, {"none", "--kubeconfig"}, {"", "the API is not used"}};
   if (!api_ || !DiscoverCredentials(settings.kubeconfig, discovered.kubeconfig).ok())
     return discovered;

@@ -1,4 +1,5 @@
-// Builds the engine from the settings, with the real clients behind its seams.
+// The means to read this node, with the real clients behind the engine's seams. Nothing here can
+// remove anything: that takes a Pruner.
 #pragma once
 
 #include <memory>
@@ -6,9 +7,8 @@
 
 #include "cri/client.h"
 #include "cri/docker.h"
-#include "guard/engine/cycle.h"
-#include "guard/host/kubelet.h"
-#include "guard/kube/pod_writes.h"
+#include "guard/engine/observer.h"
+#include "guard/kube/client.h"
 #include "guard/settings.h"
 
 namespace guard {
@@ -18,43 +18,35 @@ namespace guard {
 absl::StatusOr<std::shared_ptr<kube::Client>> ConnectApi(const Settings& settings,
                                                          std::stop_token stop = {});
 
-// In two steps, so that a removal which is under way can still be answered, and logged.
-struct Shutdown {
-  std::stop_source stop;    // Nothing more starts.
-  std::stop_source cancel;  // Calls are given up.
-};
-
-// The engine for the runtime at one socket.
-class RuntimeSession {
+// For the runtime at one socket.
+class Session {
  public:
-  RuntimeSession(
-      const Settings& settings, const Chosen& socket, const std::shared_ptr<kube::Client>& api,
-      std::shared_ptr<PodSource> pods, Listeners listeners, const Shutdown& shutdown,
+  // `cancel` gives up the calls that are under way.
+  Session(
+      const Settings& settings, const Chosen& socket, std::shared_ptr<kube::Client> api,
+      std::shared_ptr<PodSource> pods, std::stop_token cancel,
       std::function<void()> on_call = [] {});
 
   // For a command that runs once.
-  static absl::StatusOr<std::unique_ptr<RuntimeSession>> Open(const Settings& settings,
-                                                              Listeners listeners = {},
-                                                              const Shutdown& shutdown = {});
+  static absl::StatusOr<std::unique_ptr<Session>> Open(const Settings& settings,
+                                                       const std::stop_token& cancel = {});
 
-  Cycle& cycle() { return cycle_; }
+  [[nodiscard]] const Observer& observer() const { return observer_; }
   cri::RuntimeClient& reader() { return reader_; }
   kube::Client* api() { return api_.get(); }  // Null with --kubeconfig none.
   [[nodiscard]] Discovered Describe(const Settings& settings) const;
 
  private:
+  friend class Pruner;
+
   base::Clock clock_;
   Chosen socket_;
   std::shared_ptr<kube::Client> api_;
   std::shared_ptr<PodSource> pods_;
   cri::Connection connection_;
   cri::RuntimeClient reader_{connection_};
-  cri::RemoverClient remover_{connection_};
-  cri::DockerAdapter runtime_{reader_, remover_, [this] { return cri::RuntimeName(connection_); }};
-  kube::ApiPodWriter writer_;
-  HostKubelet kubelet_;
-  Gate gate_;
-  Cycle cycle_;
+  cri::DockerAdapter runtime_{reader_, [this] { return cri::RuntimeName(connection_); }};
+  Observer observer_;
 };
 
 }  // namespace guard

@@ -48,7 +48,7 @@ PhaseWriter PhaseOwnerFields::Writer() const {
 
 // The resource version also changes when a Job takes its finalizer off the pod.
 std::uint64_t PhaseOwnerFields::Version() const {
-  return TextHash()(writes_.empty() ? resource_version_ : writes_);
+  return base::TextHash()(writes_.empty() ? resource_version_ : writes_);
 }
 
 }  // namespace guard::kube

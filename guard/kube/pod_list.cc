@@ -11,9 +11,6 @@
 namespace guard::kube {
 namespace {
 
-constexpr int kRetries = 2;
-constexpr base::Backoff kRetry{std::chrono::seconds(1), std::chrono::seconds(10)};
-
 absl::Status ReadListing(Client& client, Listing& listing) {
   ASSIGN_OR_RETURN(listing.node, GetNode(client));
   PodFields items({}, "/items", [&](const ApiPod& pod) { listing.pods[pod.uid] = pod; });
@@ -54,24 +51,26 @@ ApiView ViewOf(Listing listing) {
 }
 
 ApiView ListedPods::List() {
+  using namespace std::chrono_literals;
   base::Clock clock;
-  base::Backoff backoff = kRetry;
-  for (int retries = 0;; ++retries) {
+  base::RetryBudget budget{.backoff = {1s, 2s}, .left = 2, .longest_asked = 10s};
+  // A passing fault must not end a rescue, and an API that is down must not delay one.
+  bool may_pass = worked_;
+  absl::Status status;
+  const auto attempt = [&] {
     Listing listing = ListPods(*client_);
-    const absl::Status status = listing.status;
-    // A passing fault must not end a rescue, and an API that is down must not delay one.
-    const bool may_pass = retries > 0 || (last_ ? worked_ : absl::IsResourceExhausted(status));
+    status = listing.status;
+    may_pass = may_pass || (!last_ && absl::IsResourceExhausted(status));
     // What an earlier list called live must go on protecting it.
     if (last_ && !status.ok()) listing.pods.insert(last_->begin(), last_->end());
     ApiView view = ViewOf(std::move(listing));
     last_ = view.pods;
     worked_ = status.ok();
-    if (worked_ || !may_pass || retries == kRetries || base::RetryAfter(status) > backoff.longest) {
-      return view;
-    }
-    backoff.Failed(clock.Now(), base::RetryAfter(status));
-    clock.Sleep(backoff.until - clock.Now(), {});
-  }
+    return view;
+  };
+  return base::Retry(clock, {}, budget, attempt, [&](const ApiView&) {
+    return may_pass && !worked_ ? std::optional(base::RetryAfter(status)) : std::nullopt;
+  });
 }
 
 }  // namespace guard::kube

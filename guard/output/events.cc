@@ -10,11 +10,11 @@ std::string DescribeSizes(const Sizes& sizes, const Watermarks& marks) {
                      base::HumanSize(marks.limit));
 }
 
-std::vector<Happening> EventsOfRemovals(const CycleSummary& result, std::string_view cause) {
+std::vector<Happening> EventsOfRemovals(const CycleSummary& summary, std::string_view cause) {
   std::size_t pruned = 0;
   std::size_t deleted = 0;
   std::vector<const Removal*> evicted;
-  for (const Removal& removal : result.removed) {
+  for (const Removal& removal : summary.removed) {
     if (removal.kind != Kind::kPod) {
       pruned += removal.reason == Reason::kEvicted ? 0 : 1;
     } else if (removal.reason == Reason::kEvicted) {
@@ -27,7 +27,7 @@ std::vector<Happening> EventsOfRemovals(const CycleSummary& result, std::string_
   if (pruned > 0) {
     events.push_back({"CRIPruned", false,
                       fmt::format("removed {}; {}{}{}", base::Count(pruned, "dead item"),
-                                  DescribeSizes(SizesOf(result.after), result.marks),
+                                  DescribeSizes(SizesOf(summary.after), summary.marks),
                                   cause.empty() ? "" : "; the top cause was ", cause)});
   }
   if (!evicted.empty()) {

@@ -1,7 +1,7 @@
 // What a cycle has done, as the Events that `prune` and the daemon both post.
 #pragma once
 
-#include "guard/engine/outcome.h"
+#include "guard/engine/summary.h"
 
 namespace guard::output {
 
@@ -15,7 +15,7 @@ struct Happening {
 std::string DescribeSizes(const Sizes& sizes, const Watermarks& marks);
 
 // `cause` is the top one before the cycle, or empty.
-std::vector<Happening> EventsOfRemovals(const CycleSummary& result, std::string_view cause);
+std::vector<Happening> EventsOfRemovals(const CycleSummary& summary, std::string_view cause);
 Happening KubeletRestarted();
 
 }  // namespace guard::output

@@ -23,8 +23,8 @@ std::string Title(std::string_view state) {
 struct ItemVerdict {
   ItemVerdict(const Plan& plan, ListKind list, Index item)
       : reason(plan.verdicts[list][item].reason),
-        doubt(DoubtOf(plan.index, plan.verdicts, {list, item})),
-        evicted(plan.evicted[list][item]),
+        doubt(DoubtOf(plan, {list, item})),
+        evicted(plan.Evicts(list, item)),
         planned(plan.planned[list][item] || evicted),
         spared(plan.spared[list][item] && Removable(reason) && !planned) {}
 
@@ -166,18 +166,18 @@ absl::Status CheckNamePattern(std::string_view pattern) {
   return base::Invalid("'{}' is not a regular expression: {}", pattern, compiled.error());
 }
 
-Document DescribeItem(const Observation& observation, const Plan& plan, Step item) {
-  const ItemVerdict verdict(plan, item.list, item.item);
+Document DescribeItem(const cri::Snapshot& runtime, const Plan& forecast, Step item) {
+  const ItemVerdict verdict(forecast, item.list, item.item);
   return item.list == ListKind::kContainers
-             ? DescribeRow(observation.runtime.containers.items[item.item], verdict)
-             : DescribeRow(observation.runtime.sandboxes.items[item.item], verdict);
+             ? DescribeRow(runtime.containers.items[item.item], verdict)
+             : DescribeRow(runtime.sandboxes.items[item.item], verdict);
 }
 
-void PrintItems(const Observation& observation, const Plan& plan, ListKind list,
+void PrintItems(const cri::Snapshot& runtime, const Plan& forecast, ListKind list,
                 const Settings& settings) {
-  const base::Time now = observation.machine.now;
-  list == ListKind::kContainers ? PrintRows(observation.runtime.containers, plan, now, settings)
-                                : PrintRows(observation.runtime.sandboxes, plan, now, settings);
+  const base::Time now = forecast.seen.machine.now;
+  list == ListKind::kContainers ? PrintRows(runtime.containers, forecast, now, settings)
+                                : PrintRows(runtime.sandboxes, forecast, now, settings);
 }
 
 }  // namespace guard::output

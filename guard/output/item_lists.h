@@ -6,11 +6,12 @@
 
 namespace guard::output {
 
-void PrintItems(const Observation& observation, const Plan& plan, ListKind list,
+// The items are shown as they are in `runtime`, and their verdicts as in `forecast`.
+void PrintItems(const cri::Snapshot& runtime, const Plan& forecast, ListKind list,
                 const Settings& settings);
 
 absl::Status CheckNamePattern(std::string_view pattern);
 // One entry of those lists.
-Document DescribeItem(const Observation& observation, const Plan& plan, Step item);
+Document DescribeItem(const cri::Snapshot& runtime, const Plan& forecast, Step item);
 
 }  // namespace guard::output

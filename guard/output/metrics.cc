@@ -49,9 +49,9 @@ auto Family(Families& families, std::string_view name, std::string help) {
   };
 }
 
-void AddSizes(Families& out, const Observation& observation, const Plan& plan) {
-  const cri::Snapshot& runtime = observation.runtime;
-  const PerList<Measure> lists = MeasuresOf(observation);
+void AddSizes(Families& out, const Plan& plan) {
+  const cri::Snapshot& runtime = plan.seen.runtime;
+  const PerList<Measure> lists = plan.lists;
   const PerList<base::Duration> durations{runtime.containers.duration, runtime.sandboxes.duration};
   const auto size = Family(out, "list_response_bytes",
                            "Exact size of the runtime's list reply; for a streaming kubelet, of "
@@ -73,7 +73,7 @@ void AddSizes(Families& out, const Observation& observation, const Plan& plan) {
   }
   Family(out, "message_limit_bytes", "Largest reply that reaches the kubelet.")(plan.marks.limit);
   Family(out, "kubelet_streams", "1 if the kubelet is known to ask for its lists in batches.")(
-      observation.kubelet_lists == KubeletLists::kStreaming);
+      plan.seen.kubelet_lists == KubeletLists::kStreaming);
   const auto mark = Family(out, "watermark_bytes", "Pruning starts at high and stops at low.");
   mark(plan.marks.high, {{"mark", "high"}});
   mark(plan.marks.low, {{"mark", "low"}});
@@ -140,11 +140,11 @@ void Metrics::SetReloadSuccessful(bool successful) {
   reload_successful_ = successful;
 }
 
-void Metrics::Measured(const Observation& observation, const Plan& plan) {
+void Metrics::Measured(const Plan& plan) {
   Families families;
-  AddSizes(families, observation, plan);
-  AddStates(families, observation.runtime);
-  AddNamespaces(families, observation, plan.index);
+  AddSizes(families, plan);
+  AddStates(families, plan.seen.runtime);
+  AddNamespaces(families, plan.seen, plan.index);
   const base::Lock lock(mutex_);
   if (plan.terminated && count_terminated_) {
     Family(families, "terminated_pods",
@@ -153,14 +153,13 @@ void Metrics::Measured(const Observation& observation, const Plan& plan) {
            "Terminated pods that this node may have.")(plan.terminated->threshold);
   }
   measured_ = std::move(families);
-  last_success_ = observation.machine.now;
+  last_success_ = plan.seen.machine.now;
   runtime_up_ = true;
 }
 
-void Metrics::Planned(const Observation& observation, const Plan& plan) {
+void Metrics::Planned(const Plan& forecast) {
   ByKindAndReason planned = NoRemovals();
-  for (const Removal& each : PlannedRemovals(observation, plan.forecast()))
-    ++planned[{each.kind, Name(each.reason)}];
+  for (const Removal& each : PlannedRemovals(forecast)) ++planned[{each.kind, Name(each.reason)}];
   const base::Lock lock(mutex_);
   planned_ = std::move(planned);
 }

@@ -23,8 +23,8 @@ class Metrics {
   void Configure(bool dry_run, bool count_terminated);
   void SetApiUp(std::optional<bool> up);
   void SetReloadSuccessful(bool successful);
-  void Measured(const Observation& observation, const Plan& plan);
-  void Planned(const Observation& observation, const Plan& plan);
+  void Measured(const Plan& plan);
+  void Planned(const Plan& forecast);
   void RuntimeUnreadable();
 
   void CountRemoval(const Removal& removal);

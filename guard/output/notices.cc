@@ -47,21 +47,21 @@ void LogStatusWritten(const PodResult& result) {
        {"phase", std::string(Name(result.phase))}});
 }
 
-void LogSummary(const CycleSummary& result, base::Duration took) {
-  if (!result.acted() && (result.dry_run || result.failures.empty())) return;
+void LogSummary(const CycleSummary& summary, base::Duration took) {
+  if (!summary.acted() && (summary.dry_run || summary.failures.empty())) return;
   std::map<Kind, Tally> went;
-  for (const Removal& each : result.removed) went[each.kind].Add(each.bytes);
+  for (const Removal& each : summary.removed) went[each.kind].Add(each.bytes);
   const auto text = [](auto number) { return std::to_string(number); };
   // A node with stuck items tries them again and again, and says so in other lines.
-  Log(result.acted() ? Severity::kInfo : Severity::kDebug, "cycle summary",
-      {{"level_before", std::string(Name(result.level_before()))},
-       {"level_after", std::string(result.after_measured ? Name(result.level()) : "unknown")},
+  Log(summary.acted() ? Severity::kInfo : Severity::kDebug, "cycle summary",
+      {{"level_before", std::string(Name(summary.level_before()))},
+       {"level_after", std::string(summary.plan ? Name(summary.level()) : "unknown")},
        {"containers", text(went[Kind::kContainer].items)},
        {"sandboxes", text(went[Kind::kSandbox].items)},
        {"pods", text(went[Kind::kPod].items)},
        {"freed_bytes", text(went[Kind::kContainer].bytes + went[Kind::kSandbox].bytes)},
-       {"kubelet_restarts", text(result.kubelet_restarts)},
-       {"errors", text(result.failures.size())},
+       {"kubelet_restarts", text(summary.kubelet_restarts)},
+       {"errors", text(summary.failures.size())},
        {"seconds", fmt::format("{:.1f}", base::Seconds(took))}});
 }
 
@@ -78,13 +78,13 @@ void FailureLog::Add(const Failure& failure) {
   Log(Severity::kError, failure.message);
 }
 
-void WarnOfGaps(const Observation& observation, const Plan& plan) {
-  if (!observation.complete()) {
+void WarnOfGaps(const Plan& plan) {
+  if (!plan.seen.complete()) {
     Log(Severity::kWarning,
         "a list could be read only in part, so only superseded items can be removed; check the "
         "runtime's log, or raise --timeout");
   }
-  if (!plan.verdicts.api_untrusted_reason.empty() && !observation.api.turned_off) {
+  if (!plan.trusts_api() && !plan.seen.api.turned_off) {
     Log(Severity::kWarning, "cannot use the API server to confirm which pods have finished: " +
                                 plan.verdicts.api_untrusted_reason);
   }
@@ -102,9 +102,9 @@ void WarnOfIgnoredFiles(const Settings& settings) {
     Log(Severity::kWarning, file + " is ignored, because its name does not end in .yaml");
 }
 
-void SparedNotice::Saw(const Observation& observation, const Plan& plan) {
+void SparedNotice::Saw(const Plan& plan) {
   Tally going;
-  ForEachList(observation.runtime, [&](ListKind list, const auto& items) {
+  ForEachList(plan.seen.runtime, [&](ListKind list, const auto& items) {
     for (std::size_t i = 0; plan.critical[list] && i < items.size(); ++i) {
       if (plan.spared[list][i] && plan.planned[list][i]) going.Add(items[i].bytes);
     }

@@ -1,7 +1,7 @@
 // The log lines that `prune` and `run` share.
 #pragma once
 
-#include "guard/engine/outcome.h"
+#include "guard/engine/summary.h"
 #include "guard/settings.h"
 
 namespace guard::output {
@@ -13,7 +13,7 @@ void LogRestarting();
 void LogStatusWritten(const PodResult& result);
 
 // One line for a cycle that changed something, or tried to.
-void LogSummary(const CycleSummary& result, base::Duration took);
+void LogSummary(const CycleSummary& summary, base::Duration took);
 
 // Logs the first of each kind of failure, and after that one in ten minutes. The stuck items are
 // counted elsewhere.
@@ -26,7 +26,7 @@ class FailureLog {
 };
 
 // Says what could not be seen, if anything.
-void WarnOfGaps(const Observation& observation, const Plan& plan);
+void WarnOfGaps(const Plan& plan);
 
 // Says what the file's dry-run keeps a command from doing, if anything.
 void WarnOfTrial(const Settings& settings);
@@ -35,7 +35,7 @@ void WarnOfIgnoredFiles(const Settings& settings);
 // Says that spared pods are about to go, once for each time that a list is critical.
 class SparedNotice {
  public:
-  void Saw(const Observation& observation, const Plan& plan);
+  void Saw(const Plan& plan);
 
  private:
   bool told_ = false;

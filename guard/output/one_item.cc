@@ -32,6 +32,8 @@ std::string_view RuleOf(Reason reason) {
     case Reason::kUnverified:
     case Reason::kUnconfirmed:
       return "Its pod has stopped, but the API server has not confirmed that the pod has finished.";
+    case Reason::kOrphaned:
+      return "It holds a container of another pod, which the kubelet may still start again.";
     case Reason::kUnknownState:
       return "The runtime does not know whether a container of its pod still runs.";
     default:
@@ -64,16 +66,17 @@ Document FieldsOf(std::vector<cri::HeavyEntry> entries, ListKind list, std::uint
 
 }  // namespace
 
-void PrintItem(const Observation& observation, const Plan& plan, Step item,
+void PrintItem(const cri::Snapshot& runtime, const Plan& forecast, Step item,
                std::vector<cri::HeavyEntry> entries, const Settings& settings) {
   constexpr std::size_t kFieldsShown = 20;
   const bool container = item.list == ListKind::kContainers;
-  Document document = DescribeItem(observation, plan, item);
+  Document document = DescribeItem(runtime, forecast, item);
   document["kind"] = container ? "container" : "sandbox";
-  const Doubt doubt = DoubtOf(plan.index, plan.verdicts, item);
-  document["rule"] = doubt == Doubt::kNoDoubt
-                         ? std::string(RuleOf(plan.verdicts[item.list][item.item].reason))
-                         : Explain(doubt, observation, LevelOf(SizesOf(plan.after), plan.marks));
+  const Doubt doubt = DoubtOf(forecast, item);
+  document["rule"] =
+      doubt == Doubt::kNoDoubt
+          ? std::string(RuleOf(forecast.verdicts[item.list][item.item].reason))
+          : Explain(doubt, forecast.seen, LevelOf(SizesOf(forecast.after), forecast.marks));
   document["fields"] = FieldsOf(std::move(entries), item.list, document["bytes"]);
   if (settings.output != Output::kTable) return Print(document, settings.output);
 

@@ -14,13 +14,13 @@ constexpr std::size_t kPodsKept = 50;
 
 // The time before which only a twentieth of the fuller list's pile was made. The very oldest item
 // would not do, because most nodes hold a few from their first day.
-std::optional<base::Time> PileBegan(const Observation& observation, const Plan& plan) {
-  const Sizes sizes = SizesOf(MeasuresOf(observation));
+std::optional<base::Time> PileBegan(const Plan& plan) {
+  const Sizes sizes = SizesOf(plan.lists);
   const ListKind fuller =
       sizes.sandboxes > sizes.containers ? ListKind::kSandboxes : ListKind::kContainers;
   std::vector<std::pair<base::Time, std::uint32_t>> by_age;
   std::uint64_t total = 0;
-  ForEachList(observation.runtime, [&](ListKind list, const auto& items) {
+  ForEachList(plan.seen.runtime, [&](ListKind list, const auto& items) {
     for (std::size_t i = 0; list == fuller && i < items.size(); ++i) {
       if (plan.verdicts[list][i].reason == Reason::kLive && plan.reclaimable[list] > 0) continue;
       total += by_age.emplace_back(items[i].created_at, items[i].bytes).second;
@@ -45,22 +45,21 @@ void ShortenTexts(Document& node) {
 
 }  // namespace
 
-RescueReport::RescueReport(const Observation& observation, const Plan& plan, std::string_view by,
-                           std::string node)
+RescueReport::RescueReport(const Plan& plan, std::string_view by, std::string node)
     : rescue_(plan.level == Level::kOver) {
-  const PerList<Measure> lists = MeasuresOf(observation);
-  const std::vector<Cause> causes = FindCauses(observation, plan.index, kCausesKept);
+  const PerList<Measure> lists = plan.lists;
+  const std::vector<Cause> causes = FindCauses(plan.seen, plan.index, kCausesKept);
   if (!causes.empty()) top_cause_ = Sentence(causes.front());
-  const std::optional<base::Time> began = PileBegan(observation, plan);
+  const std::optional<base::Time> began = PileBegan(plan);
   head_ = {{"formatVersion", kReportFormat},
            {"version", CRI_GUARD_VERSION},
            {"by", by},
            {"node", std::move(node)},
-           {"startedAt", base::FormatTime(observation.machine.now)},
+           {"startedAt", base::FormatTime(plan.seen.machine.now)},
            {"endedAt", nullptr},
            {"pileBeganAt", began ? Document(base::FormatTime(*began)) : Document()},
            {"overLimitSince",
-            rescue_ ? Document(base::FormatTime(OverflowTime(observation, false))) : Document()},
+            rescue_ ? Document(base::FormatTime(OverflowTime(plan.seen, false))) : Document()},
            {"limitBytes", plan.marks.limit},
            {"levelBefore", Name(plan.level)},
            {"levelAfter", nullptr},
@@ -71,15 +70,15 @@ RescueReport::RescueReport(const Observation& observation, const Plan& plan, std
            {"firstError", nullptr}};
 }
 
-void RescueReport::Add(const CycleSummary& result, base::Time now) {
+void RescueReport::Add(const CycleSummary& summary, base::Time now) {
   head_["endedAt"] = base::FormatTime(now);
-  head_["levelAfter"] = result.after_measured ? Document(Name(result.level())) : Document();
-  head_["after"] = result.after_measured ? output::Describe(result.after) : Document();
-  if (errors_ == 0 && !result.failures.empty()) head_["firstError"] = result.failures[0].message;
-  errors_ += result.failures.size();
-  kubelet_restarts_ += result.kubelet_restarts;
-  reported_ += result.statuses_written.size();
-  for (const Removal& each : result.removed) {
+  head_["levelAfter"] = summary.plan ? Document(Name(summary.level())) : Document();
+  head_["after"] = summary.plan ? output::Describe(summary.after) : Document();
+  if (errors_ == 0 && !summary.failures.empty()) head_["firstError"] = summary.failures[0].message;
+  errors_ += summary.failures.size();
+  kubelet_restarts_ += summary.kubelet_restarts;
+  reported_ += summary.statuses_written.size();
+  for (const Removal& each : summary.removed) {
     total_.Add(each.bytes);
     groups_[{each.pod_namespace, each.kind, Name(each.reason)}].Add(each.bytes);
     if (each.kind == Kind::kPod && each.reason == Reason::kEvicted && pods_.size() < kPodsKept)

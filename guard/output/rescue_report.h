@@ -3,7 +3,8 @@
 
 #include <map>
 
-#include "guard/engine/outcome.h"
+#include "guard/engine/summary.h"
+#include "guard/explain/tally.h"
 #include "guard/output/document.h"
 
 namespace guard::output {
@@ -13,11 +14,10 @@ inline constexpr int kReportFormat = 1;
 class RescueReport {
  public:
   // From the node as it was before anything went. `by` is the command.
-  RescueReport(const Observation& observation, const Plan& plan, std::string_view by,
-               std::string node);
+  RescueReport(const Plan& plan, std::string_view by, std::string node);
 
   // A daemon's rescue can take several cycles.
-  void Add(const CycleSummary& result, base::Time now);
+  void Add(const CycleSummary& summary, base::Time now);
 
   // It began with a list over the limit.
   [[nodiscard]] bool rescue() const { return rescue_; }

@@ -1,28 +1,28 @@
 // What the node commands print: a table for people, or a document for programs.
 #pragma once
 
-#include "guard/engine/outcome.h"
+#include "guard/engine/summary.h"
 #include "guard/explain/advice.h"
 #include "guard/output/document.h"
 
 namespace guard::output {
 
 // `inspect`: the node at a glance.
-void PrintSummary(const Observation& observation, const Plan& plan, const Settings& settings);
+void PrintSummary(const Plan& plan, const Settings& settings);
 
 // `inspect ID`: one item's size by field, and the rule that decides whether it stays. `entries` are
 // its labels and annotations.
-void PrintItem(const Observation& observation, const Plan& plan, Step item,
+void PrintItem(const cri::Snapshot& runtime, const Plan& forecast, Step item,
                std::vector<cri::HeavyEntry> entries, const Settings& settings);
 
 // `inspect terminated`: the pods over the threshold, which the plan must have counted, in the order
 // that they would go. Then their part of the summary.
-void PrintSurplus(const Observation& observation, const Plan& plan, const Settings& settings);
+void PrintSurplus(const Plan& plan, const Settings& settings);
 void PrintTerminatedSummary(const Terminated& terminated);
 Document Describe(const Terminated& terminated);
 
 // `prune`: what went, and how the node stands now. `report` is the path of its report, or empty.
-void PrintPrune(const CycleSummary& result, std::span<const Advice> advice,
+void PrintPrune(const CycleSummary& summary, std::span<const Advice> advice,
                 const std::string& report, const Settings& settings);
 
 // `status`: what a daemon has answered.

@@ -6,7 +6,7 @@
 #include "guard/output/causes.h"
 #include "guard/output/results.h"
 #include "guard/output/terminal.h"
-#include "guard/plan/removal.h"
+#include "guard/plan/forecast.h"
 
 namespace guard::output {
 namespace {
@@ -18,24 +18,24 @@ constexpr std::size_t kRowsShown = 5;
 constexpr std::size_t kPodsInDocument = 20;
 
 // The verdict on the pod's newest sandbox, or else on its first container.
-Reason VerdictOn(const Observation& observation, const Plan& plan, const Pod* pod) {
+Reason VerdictOn(const Plan& plan, const Pod* pod) {
   const auto index = static_cast<Index>(pod - plan.index.pods.data());
   const auto sandboxes = plan.index.of_pod.sandboxes[index];
   if (sandboxes.empty()) {
     return plan.verdicts.containers[plan.index.of_pod.containers[index].front()].reason;
   }
   const Index newest = std::ranges::max(
-      sandboxes, {}, [&](Index i) { return observation.runtime.sandboxes.items[i].created_at; });
+      sandboxes, {}, [&](Index i) { return plan.seen.runtime.sandboxes.items[i].created_at; });
   return plan.verdicts.sandboxes[newest].reason;
 }
 
-Document Describe(const Observation& observation, const Plan& plan) {
-  const Tally exited = InState(observation.runtime.containers, cri::ContainerState::kExited);
+Document Describe(const Plan& plan, const PerList<Measure>& after) {
+  const Tally exited = InState(plan.seen.runtime.containers, cri::ContainerState::kExited);
   Document document{{"level", Name(plan.level)},
                     {"limitBytes", plan.marks.limit},
-                    {"lists", output::Describe(MeasuresOf(observation))},
+                    {"lists", output::Describe(plan.lists)},
                     {"exited", {{"items", exited.items}, {"bytes", exited.bytes}}},
-                    {"afterPrune", output::Describe(plan.forecast().after)},
+                    {"afterPrune", output::Describe(after)},
                     {"namespaces", Document::array()},
                     {"pods", Document::array()},
                     {"reasons", Document::object()},
@@ -48,27 +48,26 @@ Document Describe(const Observation& observation, const Plan& plan) {
     document["pods"].push_back({{"namespace", plan.index.namespaces[pod->pod_namespace].name},
                                 {"name", pod->name},
                                 {"bytes", Total(pod->bytes)},
-                                {"reason", Name(VerdictOn(observation, plan, pod))}});
+                                {"reason", Name(VerdictOn(plan, pod))}});
   }
-  for (const auto& [reason, tally] : ByReason(observation, plan)) {
+  for (const auto& [reason, tally] : ByReason(plan)) {
     document["reasons"][std::string(reason)] = {{"items", tally.items}, {"bytes", tally.bytes}};
   }
   if (plan.terminated) document["terminatedPods"] = output::Describe(*plan.terminated);
-  if (!plan.verdicts.api_untrusted_reason.empty())
-    document["apiProblem"] = plan.verdicts.api_untrusted_reason;
+  if (!plan.trusts_api()) document["apiProblem"] = plan.verdicts.api_untrusted_reason;
   return document;
 }
 
-void PrintLists(const Observation& observation, const Plan& plan) {
+void PrintLists(const Plan& plan, const PerList<Measure>& after) {
   constexpr std::array<std::string_view, 3> kMeanings{
       "both lists fit", "a list is nearing the limit",
       "a list is too big, so the kubelet is blind (it cannot list its pods) and crictl fails"};
   Write(fmt::format(
       "Level: {} - {}\n\n", Paint(StyleOf(plan.level), Name(plan.level)),
-      plan.verdicts.evidence_of_sight.empty() || observation.api.node.pleg == Pleg::kUnhealthy
+      plan.verdicts.evidence_of_sight.empty() || plan.seen.api.node.pleg == Pleg::kUnhealthy
           ? kMeanings.at(static_cast<std::size_t>(plan.level))
           : "a list is too big, but the kubelet still seems able to read it"));
-  const PerList<Measure> lists = MeasuresOf(observation);
+  const PerList<Measure> lists = plan.lists;
   for (const ListKind list : kLists) {
     Write(fmt::format("  {:<10}  {}, {}{}\n", Name(list),
                       Gauge(lists[list].reply_bytes, plan.marks), Count(lists[list].items, "item"),
@@ -77,20 +76,19 @@ void PrintLists(const Observation& observation, const Plan& plan) {
     Write(fmt::format("  {:<10}  That is the largest possible batch. The whole list is {}.\n", "",
                       HumanSize(lists[list].bytes)));
   }
-  const PerList<Measure>& after = plan.forecast().after;
-  const Tally exited = InState(observation.runtime.containers, cri::ContainerState::kExited);
+  const Tally exited = InState(plan.seen.runtime.containers, cri::ContainerState::kExited);
   Write(fmt::format("\nExited containers: {} ({})\n", exited.items, HumanSize(exited.bytes)));
   Write(fmt::format("Removable:         {}\n", HumanSize(Total(plan.reclaimable))));
   Write(fmt::format("A prune frees:     {} ({}, {})\n",
                     HumanSize(TotalBytes(lists) - TotalBytes(after)),
                     Count(lists.containers.items - after.containers.items, "container"),
                     Count(lists.sandboxes.items - after.sandboxes.items, "sandbox")));
-  if (const std::string held = HeldBack(observation, plan); !held.empty()) {
+  if (const std::string held = HeldBack(plan); !held.empty()) {
     Write(fmt::format("Note:              {}\n", base::Printable(held)));
   }
 }
 
-void PrintOwners(const Observation& observation, const Plan& plan) {
+void PrintOwners(const Plan& plan) {
   if (plan.index.namespaces.empty()) return;
   Table namespaces{"HEAVIEST NAMESPACES", "CONTAINERS", "SANDBOXES"};
   for (const Namespace* each : Heaviest(plan.index.namespaces, kRowsShown, Total)) {
@@ -104,7 +102,7 @@ void PrintOwners(const Observation& observation, const Plan& plan) {
   for (const Pod* pod : Heaviest(plan.index.pods, kRowsShown, Total)) {
     pods.Add({fmt::format("{}/{}", plan.index.namespaces[pod->pod_namespace].name, pod->name),
               HumanSize(pod->bytes.containers), HumanSize(pod->bytes.sandboxes),
-              Name(VerdictOn(observation, plan, pod))});
+              Name(VerdictOn(plan, pod))});
   }
   Write("\n");
   pods.Print();
@@ -124,26 +122,27 @@ std::array<std::tuple<const char*, const char*, Chosen>, 4> Discovery(
 
 }  // namespace
 
-void PrintSummary(const Observation& observation, const Plan& plan, const Settings& settings) {
-  const std::vector<Advice> advice = Advise(observation, plan, settings.policy);
+void PrintSummary(const Plan& plan, const Settings& settings) {
+  const std::vector<Advice> advice = Advise(plan, settings.policy);
+  const PerList<Measure> after = Forecast(plan, settings.policy).after;
   const bool table = settings.output == Output::kTable;
   const std::vector<Cause> causes =
-      FindCauses(observation, plan.index, table ? kRowsShown : kPodsInDocument);
-  const Sizes whole{observation.runtime.containers.bytes, observation.runtime.sandboxes.bytes};
+      FindCauses(plan.seen, plan.index, table ? kRowsShown : kPodsInDocument);
+  const Sizes whole{plan.seen.runtime.containers.bytes, plan.seen.runtime.sandboxes.bytes};
   if (!table) {
-    Document document = Describe(observation, plan);
+    Document document = Describe(plan, after);
     document["causes"] = Describe(causes, whole);
     document["next"] = Describe(advice, settings);
-    for (const auto& [key, title, chosen] : Discovery(observation, settings))
+    for (const auto& [key, title, chosen] : Discovery(plan.seen, settings))
       document["discovery"][key] = {{"value", chosen.value}, {"source", chosen.source}};
     return Print(document, settings.output);
   }
-  PrintLists(observation, plan);
-  PrintOwners(observation, plan);
+  PrintLists(plan, after);
+  PrintOwners(plan);
   PrintCauses(causes, whole, /*with_remedies=*/plan.level != Level::kOk);
   if (plan.terminated) PrintTerminatedSummary(*plan.terminated);
   Table used{"USED", "VALUE", "FROM"};
-  for (const auto& [key, title, chosen] : Discovery(observation, settings))
+  for (const auto& [key, title, chosen] : Discovery(plan.seen, settings))
     used.Add({title, chosen.value, chosen.source});
   Write("\n");
   used.Print();

@@ -67,9 +67,9 @@ void PrintTerminatedSummary(const Terminated& terminated) {
   }
 }
 
-void PrintSurplus(const Observation& observation, const Plan& plan, const Settings& settings) {
+void PrintSurplus(const Plan& plan, const Settings& settings) {
   const Terminated& terminated = *plan.terminated;
-  const base::Time now = observation.machine.now;
+  const base::Time now = plan.seen.machine.now;
   const Listing& listing = settings.listing;
   Table table{"NAMESPACE", "NAME", "CAUSE", "ENDED", "DELETABLE"};
   Document pods = Document::array();

@@ -10,16 +10,15 @@ namespace {
 // What the replies, and each pod, would weigh with everything removable gone.
 class Remains {
  public:
-  Remains(const Observation& observation, const PodIndex& index, const Verdicts& verdicts)
-      : index_(index),
-        verdicts_(verdicts),
-        replies_(observation, /*known_items_only=*/true),
-        of_pod_(index.pods.size()) {
-    ForEachList(observation.runtime, [&](ListKind list, const auto& items) {
+  explicit Remains(const Analysis& node)
+      : node_(node),
+        replies_(node.seen, /*known_items_only=*/true),
+        of_pod_(node.index.pods.size()) {
+    ForEachList(node.seen.runtime, [&](ListKind list, const auto& items) {
       for (Index i = 0; i < items.size(); ++i) {
-        if (Removable(verdicts[list][i].reason)) {
+        if (Removable(node.verdicts[list][i].reason)) {
           replies_.Remove(list, i);
-        } else if (const Index pod = index.pod_of[list][i]; pod != kNone) {
+        } else if (const Index pod = node.index.pod_of[list][i]; pod != kNone) {
           of_pod_[pod][list] += items[i].bytes;
         }
       }
@@ -32,10 +31,10 @@ class Remains {
   void Restore(Index pod) { Apply(pod, &Replies::Restore); }
 
   // The dead items that a run which is limited to one namespace leaves alone.
-  void RestoreUncovered(const Observation& observation, const Policy& policy) {
-    ForEachList(observation.runtime, [&](ListKind list, const auto& items) {
+  void RestoreUncovered(const Policy& policy) {
+    ForEachList(node_.seen.runtime, [&](ListKind list, const auto& items) {
       for (Index i = 0; i < items.size(); ++i) {
-        if (Removable(verdicts_[list][i].reason) && !policy.Covers(items[i].pod_namespace))
+        if (Removable(node_.verdicts[list][i].reason) && !policy.Covers(items[i].pod_namespace))
           replies_.Restore(list, i);
       }
     });
@@ -44,14 +43,13 @@ class Remains {
  private:
   void Apply(Index pod, void (Replies::*change)(ListKind, Index)) {
     for (const ListKind list : kLists) {
-      for (const Index i : index_.of_pod[list][pod]) {
-        if (!Removable(verdicts_[list][i].reason)) (replies_.*change)(list, i);
+      for (const Index i : node_.index.of_pod[list][pod]) {
+        if (!Removable(node_.verdicts[list][i].reason)) (replies_.*change)(list, i);
       }
     }
   }
 
-  const PodIndex& index_;
-  const Verdicts& verdicts_;
+  const Analysis& node_;
   Replies replies_;
   std::vector<Sizes> of_pod_;
 };
@@ -90,12 +88,12 @@ int Rank(const Pod& pod) {
 
 // Where a critical pod has to go after all, those chosen in its place may no longer be needed.
 // Nor may a deleted pod, where only the largest batch counts.
-void DropUnneeded(std::vector<Index>& chosen, const PodIndex& index, const Watermarks& marks,
-                  bool batched, Remains& remains) {
+void DropUnneeded(std::vector<Index>& chosen, const Analysis& node, Remains& remains) {
+  const bool batched = node.seen.kubelet_lists == KubeletLists::kStreaming;
   for (std::size_t i = chosen.size(); i-- > 0;) {
-    if (!batched && Rank(index.pods[chosen[i]]) == 0) continue;
+    if (!batched && Rank(node.index.pods[chosen[i]]) == 0) continue;
     remains.Restore(chosen[i]);
-    if (LevelOf(remains.total(), marks) == Level::kOk) {
+    if (LevelOf(remains.total(), node.marks) == Level::kOk) {
       chosen.erase(chosen.begin() + static_cast<std::ptrdiff_t>(i));
     } else {
       remains.Remove(chosen[i]);
@@ -103,25 +101,14 @@ void DropUnneeded(std::vector<Index>& chosen, const PodIndex& index, const Water
   }
 }
 
-}  // namespace
-
-Evictions ChooseEvictions(const Observation& observation, const PodIndex& index,
-                          const Verdicts& verdicts, const Policy& policy) {
-  if (!policy.evict || !observation.complete() || !verdicts.api_untrusted_reason.empty() ||
-      !verdicts.evidence_of_sight.empty()) {
-    return {};
-  }
-  const Watermarks marks = WatermarksFor(observation.limit_bytes, policy);
-  Remains remains(observation, index, verdicts);
-  if (LevelOf(remains.total(), marks) != Level::kOver) return {};
-  if (!observation.api.fresh) return {.pods = {}, .awaits_fresh_list = true};
-
-  Evictions evictions;
+std::vector<Index> ChoosePods(const Analysis& node, const Policy& policy, Remains& remains) {
+  const PodIndex& index = node.index;
+  std::vector<Index> chosen;
   for (const ListKind list : kLists) {
     std::vector<Index> candidates;
     for (Index pod = 0; pod < index.pods.size(); ++pod) {
       if (remains.of_pod(pod)[list] > kLightPodBytes && !Protected(index, pod, policy) &&
-          (!policy.restart_kubelet || StillRuns(observation, index, pod))) {
+          (!policy.restart_kubelet || StillRuns(node.seen, index, pod))) {
         candidates.push_back(pod);
       }
     }
@@ -130,18 +117,37 @@ Evictions ChooseEvictions(const Observation& observation, const PodIndex& index,
       return std::tuple(-Rank(pod), remains.of_pod(i)[list], pod.created_at, pod.uid);
     });
     for (const Index pod : candidates) {
-      if (remains.total()[list] < marks.high) break;
-      if (std::ranges::count(evictions.pods, pod) > 0) continue;
-      evictions.pods.push_back(pod);
+      if (remains.total()[list] < node.marks.high) break;
+      if (std::ranges::count(chosen, pod) > 0) continue;
+      chosen.push_back(pod);
       remains.Remove(pod);
     }
   }
   // Nobody is ended for a kubelet that would stay blind all the same.
-  if (LevelOf(remains.total(), marks) == Level::kOver) return {};
-  DropUnneeded(evictions.pods, index, marks, observation.kubelet_lists == KubeletLists::kStreaming,
-               remains);
-  remains.RestoreUncovered(observation, policy);
-  return LevelOf(remains.total(), marks) == Level::kOver ? Evictions() : evictions;
+  if (LevelOf(remains.total(), node.marks) == Level::kOver) return {};
+  DropUnneeded(chosen, node, remains);
+  remains.RestoreUncovered(policy);
+  if (LevelOf(remains.total(), node.marks) == Level::kOver) return {};
+  return chosen;
+}
+
+}  // namespace
+
+Evictions PlanEvictions(const Analysis& node, const Policy& policy, const State& state) {
+  if (!policy.evict || !node.surely_blind()) return {};
+  Remains remains(node);
+  if (LevelOf(remains.total(), node.marks) != Level::kOver) return {};
+  if (!node.seen.api.fresh) return {.awaits_list = true};
+  Evictions evictions;
+  std::size_t count = state.evictions.evicted.size();
+  for (const Index pod : ChoosePods(node, policy, remains)) {
+    const std::string_view uid = node.index.pods[pod].uid;
+    const bool capped = !state.evictions.evicted.contains(uid) && ++count > policy.max_evictions;
+    if (capped) ++evictions.over_cap;
+    // No other pod is ended in the place of one that could not be.
+    if (!capped && state.retries.Waiting(uid) == nullptr) evictions.pods.push_back(pod);
+  }
+  return evictions;
 }
 
 }  // namespace guard

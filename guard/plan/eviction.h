@@ -1,10 +1,7 @@
 // The last resort: which live pods to end, when nothing else can make a list fit.
 #pragma once
 
-#include <vector>
-
-#include "guard/rules/pod_index.h"
-#include "guard/rules/verdict.h"
+#include "guard/rules/analysis.h"
 
 namespace guard {
 
@@ -13,11 +10,11 @@ inline constexpr std::uint64_t kLightPodBytes = std::uint64_t{32} << 10;
 
 struct Evictions {
   std::vector<Index> pods;
+  std::size_t over_cap = 0;  // So many more would be needed than one cycle may evict.
   // A watch may have missed that other pods have finished, so only a fresh list can decide.
-  bool awaits_fresh_list = false;
+  bool awaits_list = false;
 };
 
-Evictions ChooseEvictions(const Observation& observation, const PodIndex& index,
-                          const Verdicts& verdicts, const Policy& policy);
+Evictions PlanEvictions(const Analysis& node, const Policy& policy, const State& state);
 
 }  // namespace guard

@@ -1,113 +1,93 @@
 #include "guard/plan/plan.h"
 
-#include <algorithm>
-
-#include "guard/plan/eviction.h"
 #include "guard/plan/sparing.h"
 #include "guard/plan/steps.h"
 #include "guard/rules/replies.h"
+#include "guard/rules/trend.h"
 
 namespace guard {
 namespace {
 
-void PlanEvictions(const Observation& observation, const Policy& policy, const Carryover& carryover,
-                   Plan& plan) {
-  const Evictions chosen = ChooseEvictions(observation, plan.index, plan.verdicts, policy);
-  if (chosen.awaits_fresh_list) plan.wants_fresh_list = true;
-  std::size_t count = carryover.evicted.size();
-  for (const Index pod : chosen.pods) {
-    if (!carryover.evicted.contains(plan.index.pods[pod].uid) && ++count > policy.max_evictions) {
-      ++plan.evictions_over_cap;
-      continue;
+PerList<Measure> MeasureAfter(const Plan& plan) {
+  PerList<Measure> after = plan.lists;
+  Replies replies(plan.seen);
+  ForEachList(plan.seen.runtime, [&](ListKind list, const auto& items) {
+    for (Index i = 0; i < items.size(); ++i) {
+      if (!plan.planned[list][i] && !plan.Evicts(list, i)) continue;
+      replies.Remove(list, i);
+      after[list].bytes -= std::min<std::uint64_t>(after[list].bytes, items[i].bytes);
+      --after[list].items;
     }
-    // No other pod is ended in the place of one that could not be.
-    if (carryover.Waiting(plan.index.pods[pod].uid) != nullptr) continue;
-    plan.evictions.push_back(pod);
-    ForEachList(observation.runtime, [&](ListKind list, const auto& items) {
-      for (const Index i : plan.index.of_pod[list][pod]) {
-        if (plan.planned[list][i]) continue;
-        plan.evicted[list][i] = true;
-        plan.after[list].bytes -= std::min<std::uint64_t>(plan.after[list].bytes, items[i].bytes);
-        --plan.after[list].items;
-      }
-    });
-  }
+    after[list].reply_bytes = replies.sizes()[list];
+  });
+  return after;
 }
 
-void PlanDeletions(const Observation& observation, const Policy& policy, const Carryover& carryover,
-                   Plan& plan) {
-  if (!plan.verdicts.api_untrusted_reason.empty()) return;
-  plan.terminated = FindTerminated(observation.api, policy);
-  if (!plan.terminated || policy.terminated != TerminatedMode::kDelete) return;
-  for (const auto& [pod, due] :
-       ChooseSurplus(*plan.terminated, plan.index, policy, observation.machine.now)) {
-    if (!due || !policy.Covers(pod->pod_namespace) || carryover.Waiting(pod->uid) != nullptr)
-      continue;
-    // A watch that has fallen silent would choose the wrong pods, or too many.
-    if (observation.api.fresh || carryover.deletable.contains(pod->uid)) {
-      plan.deletions.push_back(pod);
-    } else {
-      plan.wants_fresh_list = true;
-    }
-  }
+// Without pressure, what has died since the last plan can wait for the next cycle.
+bool GoesOn(const Plan& plan, const CycleState& cycle) {
+  return !cycle.given_up && (!cycle.plan_done || plan.pressed != PerList<bool>());
 }
 
-void MeasureRepliesAfter(const Observation& observation, Plan& plan) {
-  Replies replies(observation);
-  for (const ListKind list : kLists) {
-    for (Index i = 0; i < plan.planned[list].size(); ++i) {
-      if (plan.planned[list][i] || plan.evicted[list][i]) replies.Remove(list, i);
-    }
-    plan.after[list].reply_bytes = replies.sizes()[list];
-  }
+// A kubelet that regains its sight may start evicted pods once more, and be blinded again. Once
+// they have left the API, it has finished with them. The daemon's next cycles see to that.
+bool AwaitsEvicted(const Plan& plan, const Policy& policy, const EvictionState& evictions) {
+  return !policy.unattended && !evictions.still_in_api.empty() &&
+         plan.seen.ended_at <= evictions.await_until.value_or(base::Moment::max());
 }
 
 }  // namespace
 
-Plan MakePlan(const Observation& observation, const Policy& policy, const Carryover& carryover) {
-  const cri::Snapshot& runtime = observation.runtime;
-  Plan plan;
-  plan.marks = WatermarksFor(observation.limit_bytes, policy);
-  plan.after = MeasuresOf(observation);
-  plan.level = LevelOf(SizesOf(plan.after), plan.marks);
+Plan MakePlan(Analysis node, const Policy& policy, const State& state) {
+  Plan plan{std::move(node)};
+  const CycleState& cycle = state.cycle;
   for (const ListKind list : kLists) {
-    const std::uint64_t bytes = plan.after[list].reply_bytes;
+    const std::uint64_t bytes = plan.lists[list].reply_bytes;
     plan.pressed[list] =
-        bytes >= plan.marks.high || (carryover.pressed[list] && bytes > plan.marks.low);
-    plan.critical[list] = carryover.critical[list] && bytes >= plan.marks.high;
-    plan.evicted[list] = plan.spared[list] = plan.planned[list] =
-        std::vector<bool>(plan.after[list].items);
+        bytes >= plan.marks.high || (cycle.pressed[list] && bytes > plan.marks.low);
+    plan.critical[list] = cycle.critical[list] && bytes >= plan.marks.high;
   }
-  plan.api_pods = observation.api.pods;
-  plan.index = IndexPods(observation);
-  plan.verdicts = Classify(observation, plan.index, policy, carryover);
-  ForEachList(runtime, [&](ListKind list, const auto& items) {
-    for (std::size_t i = 0; i < items.size(); ++i) {
-      if (Removable(plan.verdicts[list][i].reason)) plan.reclaimable[list] += items[i].bytes;
-    }
-  });
-  plan.largest_holders = carryover.largest_holders ? *carryover.largest_holders
-                                                   : ProtectedLargestHolders(plan.index, policy);
-  PlanSteps(observation, policy, carryover, plan);
-  plan.stuck = FindStuck(observation, plan.index, plan.verdicts, carryover);
-  plan.recovery = PlanRecovery(observation, plan.index, plan.verdicts, policy, carryover);
-  if (plan.recovery.next != Recovery::Action::kNothing) {
-    const auto [later, carried] = AfterRecovery(observation, plan.index, plan.recovery, carryover);
-    plan.after_recovery = std::make_shared<const Plan>(MakePlan(later, policy, carried));
-  }
+  plan.largest_holders =
+      cycle.largest_holders.value_or(ProtectedLargestHolders(plan.index, policy));
+  PlanSteps(policy, state.retries, plan);
+  plan.stuck = FindStuck(plan, state.retries);
+  plan.recovery = PlanRecovery(plan, policy, state);
   // Nobody is evicted while a recovery could still free something, or we cannot tell.
-  if (!policy.restart_kubelet || (plan.recovery.empty() && !observation.exits_missing))
-    PlanEvictions(observation, policy, carryover, plan);
-  MeasureRepliesAfter(observation, plan);
-  PlanDeletions(observation, policy, carryover, plan);
-  // Only another list can show that a failing one works again.
-  const ApiView& api = observation.api;
-  plan.wants_fresh_list = api.can_list && (plan.wants_fresh_list || !api.list_problem.empty());
-  // A recovery needs a list for each of its steps, and the node is down until the last.
-  const bool recovers =
-      plan.recovery.awaits_fresh_list || (carryover.recovery.restarts > 0 && !api.fresh);
-  if (recovers && api.problem.empty() && api.list_problem.empty()) plan.wants_fresh_list = true;
+  if (!policy.restart_kubelet || (plan.recovery.empty() && !plan.seen.exits_missing))
+    plan.evictions = PlanEvictions(plan, policy, state);
+  if (plan.trusts_api()) plan.terminated = FindTerminated(plan.seen.api, policy);
+  if (plan.terminated) plan.deletions = PlanDeletions(plan, *plan.terminated, policy, state);
+  plan.after = MeasureAfter(plan);
+  plan.next_cycle_at = cycle.next_cycle_at.value_or(
+      plan.seen.ended_at + NextInterval(plan.trend, plan.marks.limit, policy.interval));
   return plan;
+}
+
+bool NeedsFreshList(const Plan& plan) {
+  // Only another list can show that a failing one works again.
+  if (!plan.list_problem.empty()) return plan.can_list;
+  // The node is down until a recovery's last step, so a recovery does not wait its turn.
+  if (plan.recovery.awaits_list && plan.seen.api.problem.empty()) return true;
+  return plan.can_list &&
+         (plan.steps_await_list || plan.evictions.awaits_list || plan.deletions.awaits_list);
+}
+
+Action Decide(const Plan& plan, const Policy& policy, const State& state) {
+  using enum Action;
+  if (!policy.dry_run && GoesOn(plan, state.cycle)) {
+    // Removals could give the kubelet its sight back half-way through a recovery.
+    if (plan.recovery.next && state.recovery.under_way()) return *plan.recovery.next;
+    if (!plan.steps.empty()) return kRemoveItems;
+    if (plan.recovery.next) return *plan.recovery.next;
+    // The choice of pods is not checked again, so no removal may come between it and the reading.
+    if (!plan.evictions.pods.empty()) return kEvictPods;
+  }
+  if (NeedsFreshList(plan) && !plan.seen.listed) return kListPods;
+  if (AwaitsEvicted(plan, policy, state.evictions)) return kAwaitEvicted;
+  // Deletions are slow, so the daemon gives them only the time until its next cycle.
+  const bool may_delete =
+      !policy.dry_run && !state.deletions.over && !(policy.unattended && state.cycle.next_cycle_at);
+  if (may_delete && !plan.deletions.pods.empty()) return kDeletePods;
+  return kFinish;
 }
 
 }  // namespace guard

@@ -10,32 +10,26 @@ namespace {
 
 class RecoveryPlanner {
  public:
-  RecoveryPlanner(const Observation& observation, const PodIndex& index, const Verdicts& verdicts,
-                  const Policy& policy, const Carryover& carryover)
-      : observation_(observation),
-        index_(index),
-        carryover_(carryover),
-        policy_(policy),
-        marks_(WatermarksFor(observation.limit_bytes, policy)),
-        left_(observation, /*known_items_only=*/true),
-        kept_(index.pods.size()) {
-    ForEachList(observation.runtime, [&](ListKind list, const auto& items) {
+  RecoveryPlanner(const Analysis& node, const Policy& policy, const State& state)
+      : node_(node), policy_(policy), progress_(state.recovery) {
+    ForEachList(node.seen.runtime, [&](ListKind list, const auto& items) {
       freeable_[list].resize(items.size());
       for (Index i = 0; i < items.size(); ++i) {
-        const bool removable = Removable(verdicts[list][i].reason);
-        if (removable && HeldBy(observation, index, verdicts, carryover, list, i) == nullptr) {
+        const bool removable = Removable(node.verdicts[list][i].reason);
+        if (removable && HeldBy(node, state.retries, list, i) == nullptr) {
           left_.Remove(list, i);
           if (!policy.Covers(items[i].pod_namespace)) uncovered_.emplace_back(list, i);
         }
-        const Index pod = index.pod_of[list][i];
+        const Index pod = index_.pod_of[list][i];
         // No restart frees an item in the unknown state, or a sandbox that holds one.
         const bool unknown =
             items[i].state == decltype(items[i].state)::kUnknown ||
-            (list == ListKind::kSandboxes && pod != kNone && index.pods[pod].state_unknown);
+            (list == ListKind::kSandboxes && pod != kNone && index_.pods[pod].state_unknown);
         const bool holds_foreign =
             list == ListKind::kSandboxes &&
-            std::ranges::any_of(index.containers_of_sandbox[i],
-                                [&](Index held) { return index.pod_of.containers[held] == kNone; });
+            std::ranges::any_of(index_.containers_of_sandbox[i], [&](Index held) {
+              return index_.pod_of.containers[held] == kNone;
+            });
         if (removable || pod == kNone || unknown || holds_foreign || !Covered(pod)) continue;
         kept_[pod][list] += items[i].bytes;
         freeable_[list][i] = true;
@@ -49,26 +43,26 @@ class RecoveryPlanner {
     const Sizes before = left_.sizes();
     auto with_sidecars = AddEnded();
     if (Over()) AddWithSidecars(std::move(with_sidecars));
-    if (left_.sizes().sandboxes > marks_.limit) AddUnstarted();
+    if (left_.sizes().sandboxes > node_.marks.limit) AddUnstarted();
     // A pod's age runs from its report, so in this order they also go as a dry run has said.
     std::ranges::sort(recovery_.settled, {},
                       [&](const auto& each) { return index_.pods[each.first].created_at; });
     const bool helps = std::ranges::any_of(kLists, [&](ListKind list) {
-      return before[list] > marks_.limit && left_.sizes()[list] < before[list];
+      return before[list] > node_.marks.limit && left_.sizes()[list] < before[list];
     });
     // A run that is limited to one namespace restarts no kubelet that it would leave blind.
     for (const auto& [list, item] : uncovered_) left_.Restore(list, item);
-    if (!policy_.only_namespace.empty() && Over() && carryover_.recovery.restarts == 0) return {};
+    if (!policy_.only_namespace.empty() && Over() && !progress_.under_way()) return {};
     // True results are worth a restart by themselves: they keep Jobs from running again. But
     // the daemon must not spend its one recovery before enough of a burst has ended.
     const bool worth_it =
         !Over() || policy_.evict ||
-        (!recovery_.settled.empty() && (!policy_.unattended || carryover_.recovery.restarts > 0));
+        (!recovery_.settled.empty() && (!policy_.unattended || progress_.under_way()));
     return helps && worth_it ? std::move(recovery_) : Recovery();
   }
 
  private:
-  [[nodiscard]] bool Over() const { return LevelOf(left_.sizes(), marks_) == Level::kOver; }
+  [[nodiscard]] bool Over() const { return LevelOf(left_.sizes(), node_.marks) == Level::kOver; }
 
   [[nodiscard]] bool Covered(Index pod) const {
     return policy_.Covers(index_.namespaces[index_.pods[pod].pod_namespace].name);
@@ -90,9 +84,9 @@ class RecoveryPlanner {
       const Pod& pod = index_.pods[i];
       if (!pod.from_api || Total(kept_[i]) == 0) continue;
       if (pod.api == nullptr || pod.api->finished()) {
-        if (!pod.running && !carryover_.ended_for_kubelet.contains(pod.uid))
+        if (!pod.running && !progress_.ended_for_kubelet.contains(pod.uid))
           recovery_.ended.push_back(Free(i));
-      } else if (auto result = SettledResult(observation_, index_, i); result && pod.running) {
+      } else if (auto result = SettledResult(node_.seen, index_, i); result && pod.running) {
         with_sidecars.emplace_back(i, *std::move(result));
       } else if (result) {
         recovery_.settled.emplace_back(Free(i), *std::move(result));
@@ -105,7 +99,7 @@ class RecoveryPlanner {
     for (auto& [pod, result] : pods) {
       const std::size_t before = recovery_.sidecars.size();
       for (const Index i : index_.of_pod.containers[pod]) {
-        const auto state = observation_.runtime.containers.items[i].state;
+        const auto state = node_.seen.runtime.containers.items[i].state;
         if (state == cri::ContainerState::kRunning) recovery_.sidecars.push_back(i);
       }
       // Otherwise what runs in its sandbox is somebody else's.
@@ -123,81 +117,53 @@ class RecoveryPlanner {
     std::ranges::sort(pods, std::greater(),
                       [&](Index i) { return std::pair(kept_[i].sandboxes, index_.pods[i].uid); });
     for (const Index pod : pods) {
-      if (left_.sizes().sandboxes > marks_.low) recovery_.unstarted.push_back(Free(pod));
+      if (left_.sizes().sandboxes > node_.marks.low) recovery_.unstarted.push_back(Free(pod));
     }
   }
 
-  const Observation& observation_;
-  const PodIndex& index_;
-  const Carryover& carryover_;
+  const Analysis& node_;
   const Policy& policy_;
-  Watermarks marks_;
-  Replies left_;                         // With everything gone that can go so far.
-  std::vector<Sizes> kept_;              // What each pod holds that a recovery could free.
-  PerList<std::vector<bool>> freeable_;  // The items that those bytes are of.
+  const RecoveryState& progress_;
+  const PodIndex& index_ = node_.index;
+  Replies left_{node_.seen, /*known_items_only=*/true};  // With everything gone that can go so far.
+  std::vector<Sizes> kept_{index_.pods.size()};  // What each pod holds that a recovery could free.
+  PerList<std::vector<bool>> freeable_;          // The items that those bytes are of.
   std::vector<std::pair<ListKind, Index>> uncovered_;  // Removable, but not by this run.
   Recovery recovery_;
 };
 
-Recovery::Action NextAction(const Observation& observation, const Recovery& recovery,
-                            const RecoveryProgress& progress) {
-  using enum Recovery::Action;
-  if (progress.restarts == 0) return kRestart;
-  const bool unstarted = !recovery.unstarted.empty() && !progress.unstarted_stopped;
+std::optional<Action> NextStep(const Observation& seen, const Recovery& left,
+                               const RecoveryState& progress) {
+  using enum RecoveryPhase;
+  const RecoveryPhase phase = progress.phase;
+  const bool unstarted = !left.unstarted.empty() && !progress.unstarted_stopped;
   // If no item has come or gone since the restart, the new kubelet cannot have had a list.
-  const bool never_saw = Fingerprint(observation.runtime) == progress.fingerprint;
-  if (progress.restarts == 1) {
-    const bool may_report = progress.reports < RecoveryProgress::kMostReports;
-    const bool reportable = !recovery.settled.empty();
-    if (!recovery.sidecars.empty() && !progress.sidecars_stopped && may_report)
-      return kStopSidecars;
-    if (reportable && may_report) return kWriteStatuses;
-    if (!recovery.ended.empty() || (unstarted && !never_saw)) return kRestart;
-  }
-  return unstarted && never_saw ? kStopUnstarted : kNothing;
+  const bool never_saw = Fingerprint(seen.runtime) == progress.fingerprint;
+  const bool needs_restart = !left.ended.empty() || (unstarted && !never_saw);
+  if (phase == kReady) return Action::kRestartKubelet;
+  if (phase <= kStoppingSidecars && !left.sidecars.empty()) return Action::kStopSidecars;
+  if (phase <= kWritingStatuses && !left.settled.empty()) return Action::kWriteStatuses;
+  if (phase <= kRestartingAgain && needs_restart) return Action::kRestartKubelet;
+  if (unstarted && never_saw) return Action::kStopUnstarted;
+  return std::nullopt;
 }
 
 }  // namespace
 
-Recovery PlanRecovery(const Observation& observation, const PodIndex& index,
-                      const Verdicts& verdicts, const Policy& policy, const Carryover& carryover) {
-  if (!policy.restart_kubelet || !observation.blind() || !observation.complete() ||
-      !verdicts.api_untrusted_reason.empty() || !verdicts.evidence_of_sight.empty()) {
-    return {};
-  }
-  Recovery recovery = RecoveryPlanner(observation, index, verdicts, policy, carryover).Run();
-  if (recovery.empty() || !carryover.recovery.allowed) return recovery;
-  recovery.awaits_fresh_list = !observation.api.fresh;
-  if (observation.api.fresh) recovery.next = NextAction(observation, recovery, carryover.recovery);
+Recovery PlanRecovery(const Analysis& node, const Policy& policy, const State& state) {
+  Recovery recovery;
+  if (policy.restart_kubelet && node.surely_blind())
+    recovery = RecoveryPlanner(node, policy, state).Run();
+  const bool due = !recovery.empty() && state.recovery.phase != RecoveryPhase::kResting;
+  recovery.awaits_list = !node.seen.api.fresh && (due || state.recovery.under_way());
+  if (due && node.seen.api.fresh) recovery.next = NextStep(node.seen, recovery, state.recovery);
   return recovery;
-}
-
-std::pair<Observation, Carryover> AfterRecovery(Observation observation, const PodIndex& index,
-                                                const Recovery& recovery, Carryover carryover) {
-  ApiPods pods = *observation.api.pods;
-  for (const Index pod : recovery.ended) carryover.ended_for_kubelet.emplace(index.pods[pod].uid);
-  for (const auto& [pod, result] : recovery.settled) {
-    pods.at(result.uid).phase = result.phase;
-    pods.at(result.uid).finished_at = observation.machine.now;
-    carryover.ended_for_kubelet.insert(result.uid);
-  }
-  for (const Index i : recovery.sidecars) {
-    observation.runtime.containers.items[i].state = cri::ContainerState::kExited;
-  }
-  for (const Index pod : recovery.unstarted) {
-    for (const Index i : index.of_pod.sandboxes[pod]) {
-      observation.runtime.sandboxes.items[i].state = cri::SandboxState::kNotReady;
-    }
-  }
-  observation.api.pods = std::make_shared<const ApiPods>(std::move(pods));
-  carryover.recovery = {.allowed = false};
-  return {std::move(observation), std::move(carryover)};
 }
 
 std::uint64_t Fingerprint(const cri::Snapshot& snapshot) {
   std::uint64_t sum = 0;
   ForEachList(snapshot, [&](ListKind, const auto& items) {
-    for (const auto& item : items) sum += TextHash()(item.id);
+    for (const auto& item : items) sum += base::TextHash()(item.id);
   });
   return sum;
 }

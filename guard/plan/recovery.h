@@ -2,39 +2,25 @@
 // docs/safety.md has the procedure, and why it is safe.
 #pragma once
 
-#include <vector>
-
+#include "guard/plan/action.h"
+#include "guard/rules/analysis.h"
 #include "guard/rules/pod_result.h"
-#include "guard/rules/verdict.h"
 
 namespace guard {
 
 struct Recovery {
-  enum class Action : std::uint8_t {
-    kNothing,
-    kRestart,
-    kStopSidecars,
-    kWriteStatuses,
-    kStopUnstarted
-  };
-
-  Action next = Action::kNothing;
-  // These are what is left to do. The numbers are pods'.
+  std::optional<Action> next;
+  // The pods that are left to deal with.
   std::vector<Index> ended;  // The API has ended them, but the kubelet may not know.
   std::vector<std::pair<Index, PodResult>> settled;
-  std::vector<Index> sidecars;  // Containers that still run in those.
+  std::vector<Index> sidecars;  // Containers that still run in settled pods.
   std::vector<Index> unstarted;
-  bool awaits_fresh_list = false;
+  bool awaits_list = false;  // Each step needs a consistent list.
 
   [[nodiscard]] bool empty() const { return ended.empty() && settled.empty() && unstarted.empty(); }
 };
 
-Recovery PlanRecovery(const Observation& observation, const PodIndex& index,
-                      const Verdicts& verdicts, const Policy& policy, const Carryover& carryover);
-
-// The node as the rest of the recovery would leave it, before anything is removed.
-std::pair<Observation, Carryover> AfterRecovery(Observation observation, const PodIndex& index,
-                                                const Recovery& recovery, Carryover carryover);
+Recovery PlanRecovery(const Analysis& node, const Policy& policy, const State& state);
 
 // Changes whenever an item comes or goes.
 std::uint64_t Fingerprint(const cri::Snapshot& snapshot);

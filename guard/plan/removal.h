@@ -1,13 +1,7 @@
 // What goes, and what would not go, in values that outlive the lists that they came from.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
-
-#include "guard/explain/tally.h"
+#include "guard/plan/plan.h"
 
 namespace guard {
 
@@ -61,7 +55,10 @@ Removal EvictionOf(const Plan& plan, Index pod);
 Removal DeletionOf(const ApiPod& pod);
 
 // Every item that the plan would remove, in order.
-std::vector<Removal> PlannedRemovals(const Observation& observation, const Plan& plan);
+std::vector<Removal> PlannedRemovals(const Plan& plan);
+
+inline constexpr std::string_view kCancelled =
+    "cri-guard was stopped before the runtime answered, so the item may still be removed";
 
 struct Failure {
   std::string_view operation;  // A value of the `operation` label.
@@ -72,11 +69,5 @@ struct Failure {
 
 // "cannot OPERATION container ID of NAMESPACE/POD: WHY"
 Failure FailureOf(std::string_view operation, const Removal& item, std::string_view why);
-
-// The items that stay because they are spared, in the lists from which more should go.
-Tally Spared(const Observation& observation, const Plan& plan, const Policy& policy);
-
-// "held back 12 items (3.0 MiB) of stopped pods ...", or empty.
-std::string HeldBack(const Observation& observation, const Plan& plan);
 
 }  // namespace guard

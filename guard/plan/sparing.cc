@@ -23,8 +23,7 @@ PerList<std::vector<std::string>> ProtectedLargestHolders(const PodIndex& index,
   return largest;
 }
 
-Sparing::Sparing(const Observation& observation, const Plan& plan, const Policy& policy)
-    : observation_(observation), plan_(plan), policy_(policy) {
+Sparing::Sparing(const Plan& plan, const Policy& policy) : plan_(plan), policy_(policy) {
   const std::vector<Namespace>& namespaces = plan.index.namespaces;
   protected_.containers = protected_.sandboxes = std::vector<bool>(namespaces.size());
   // `--all` and `--namespace` say more about this run than a default does.
@@ -40,16 +39,16 @@ Sparing::Sparing(const Observation& observation, const Plan& plan, const Policy&
 }
 
 bool Sparing::Spares(Step step) const {
-  return protected_[step.list][PodOf(step).pod_namespace] || Young(step);
+  return protected_[step.list][plan_.PodOf(step).pod_namespace] || Young(step);
 }
 
 bool Sparing::Young(Step step) const {
   const base::Duration longer = std::max(policy_.keep_failed, policy_.keep_succeeded);
   if (longer == base::Duration()) return false;
   const auto within = [&](base::Time since, base::Duration grace) {
-    return grace > base::Duration() && observation_.machine.now - since < grace;
+    return grace > base::Duration() && plan_.seen.machine.now - since < grace;
   };
-  const Pod& pod = PodOf(step);
+  const Pod& pod = plan_.PodOf(step);
   if (pod.api != nullptr) return within(pod.api->age_start(), GraceOf(*pod.api, policy_));
   // Nobody knows how such a pod ended.
   return plan_.verdicts[step.list][step.item].reason == Reason::kAssumedFinished &&

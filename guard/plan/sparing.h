@@ -12,10 +12,10 @@ base::Duration GraceOf(const ApiPod& pod, const Policy& policy);
 PerList<std::vector<std::string>> ProtectedLargestHolders(const PodIndex& index,
                                                           const Policy& policy);
 
-// For a plan that has its verdicts.
+// `plan` must say which lists are pressed, and who their largest holders are.
 class Sparing {
  public:
-  Sparing(const Observation& observation, const Plan& plan, const Policy& policy);
+  Sparing(const Plan& plan, const Policy& policy);
 
   [[nodiscard]] bool Spares(Step step) const;
   // The count caps do not yield to a protection that nobody has asked for.
@@ -24,12 +24,8 @@ class Sparing {
   }
 
  private:
-  [[nodiscard]] const Pod& PodOf(Step step) const {
-    return plan_.index.pods[plan_.index.pod_of[step.list][step.item]];
-  }
   [[nodiscard]] bool Young(Step step) const;
 
-  const Observation& observation_;
   const Plan& plan_;
   const Policy& policy_;
   PerList<std::vector<bool>> protected_;  // By namespace.

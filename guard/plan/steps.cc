@@ -12,21 +12,12 @@ namespace {
 
 class Planner {
  public:
-  Planner(const Observation& observation, const Policy& policy, const Carryover& carryover,
-          Plan& plan)
-      : observation_(observation),
-        containers_(observation.runtime.containers.items),
-        sandboxes_(observation.runtime.sandboxes.items),
-        policy_(policy),
-        carryover_(carryover),
-        plan_(plan),
-        sparing_(observation, plan, policy),
-        projected_(observation),
-        namespaces_(plan.index.namespaces),
-        taken_{std::vector<bool>(containers_.size()), std::vector<bool>(sandboxes_.size())} {}
+  Planner(const Policy& policy, const Retries& retries, Plan& plan)
+      : policy_(policy), retries_(retries), plan_(plan) {}
 
   void Run() {
-    plan_.own_step.resize(containers_.size());
+    plan_.spared = plan_.planned = taken_;
+    plan_.own_step = taken_.containers;
     MarkSpared();
     if (plan_.level == Level::kOver && !MakeRoom()) return;
     const Sizes before = projected_.sizes();
@@ -55,17 +46,8 @@ class Planner {
     return plan_.verdicts[step.list][step.item].reason;
   }
 
-  [[nodiscard]] const Pod& PodOf(Step step) const {
-    return plan_.index.pods[plan_.index.pod_of[step.list][step.item]];
-  }
-
-  [[nodiscard]] base::Time AgeStart(Step step) const {
-    return PodOf(step).ended_at.value_or(CreatedAt(step));
-  }
-
-  [[nodiscard]] base::Time CreatedAt(Step step) const {
-    return step.list == ListKind::kContainers ? containers_[step.item].created_at
-                                              : sandboxes_[step.item].created_at;
+  [[nodiscard]] AnyItem ItemOf(Step step) const {
+    return ItemAt(plan_.seen.runtime, step.list, step.item);
   }
 
   [[nodiscard]] bool Covered(Step step) const {
@@ -77,11 +59,10 @@ class Planner {
   }
 
   [[nodiscard]] bool FailedBefore(Step step) const {
-    if (carryover_.retries.empty()) return false;
-    if (step.list == ListKind::kSandboxes)
-      return carryover_.retries.contains(sandboxes_[step.item].id);
-    const auto failed = [&](Index i) { return carryover_.retries.contains(containers_[i].id); };
-    return failed(step.item) || std::ranges::any_of(plan_.verdicts.earlier_runs[step.item], failed);
+    if (retries_.by_id.contains(ItemOf(step).id)) return true;
+    return step.list == ListKind::kContainers &&
+           std::ranges::any_of(plan_.verdicts.earlier_runs[step.item],
+                               [&](Index i) { return retries_.by_id.contains(containers_[i].id); });
   }
 
   // It is, or it holds, a superseded container of a pod that may be live. The kubelet deletes the
@@ -91,14 +72,14 @@ class Planner {
     if (plan_.verdicts[step.list][step.item].superseded_by == kNone) return false;
     if (step.list == ListKind::kSandboxes && plan_.index.containers_of_sandbox[step.item].empty())
       return false;
-    const Pod& pod = PodOf(step);
-    const bool ended = plan_.verdicts.api_untrusted_reason.empty() && pod.from_api &&
-                       (pod.api == nullptr || pod.api->finished());
+    const Pod& pod = plan_.PodOf(step);
+    const bool ended =
+        plan_.trusts_api() && pod.from_api && (pod.api == nullptr || pod.api->finished());
     return !ended;
   }
 
   void MarkSpared() {
-    ForEachList(observation_.runtime, [&](ListKind list, const auto& items) {
+    ForEachList(plan_.seen.runtime, [&](ListKind list, const auto& items) {
       for (Index i = 0; i < items.size(); ++i) {
         const Reason reason = ReasonOf({list, i});
         if (!Removable(reason) && reason != Reason::kUnconfirmed) continue;
@@ -118,16 +99,15 @@ class Planner {
     const Reason reason = ReasonOf(step);
     // Pods that look gone get no step until a fresh list confirms them. They hold their place in
     // the order, so that nobody else pays for them, as long as that list can be waited for.
-    const ApiView& api = observation_.api;
-    const bool can_wait = api.can_list || (plan_.level != Level::kOver && api.list_problem.empty());
+    const bool can_wait =
+        plan_.can_list || (plan_.level != Level::kOver && plan_.list_problem.empty());
     if (!Removable(reason) && (reason != Reason::kUnconfirmed || !can_wait)) return false;
     return !taken_[step.list][step.item] && HasTurn(step, turn) && Covered(step) &&
-           HeldBy(observation_, plan_.index, plan_.verdicts, carryover_, step.list, step.item) ==
-               nullptr;
+           HeldBy(plan_, retries_, step.list, step.item) == nullptr;
   }
 
   [[nodiscard]] Candidate CandidateFor(Step step) const {
-    const Pod& pod = PodOf(step);
+    const Pod& pod = plan_.PodOf(step);
     const Reason reason = ReasonOf(step);
     const bool history = reason == Reason::kFinished || reason == Reason::kAssumedFinished;
     std::uint8_t rank = history ? 1 : 0;
@@ -137,8 +117,8 @@ class Planner {
     if (failed) rank = 3;
     return {.owner = pod.pod_namespace,
             .rank = rank,
-            .since = AgeStart(step),
-            .created_at = CreatedAt(step),
+            .since = pod.ended_at.value_or(ItemOf(step).created_at),
+            .created_at = ItemOf(step).created_at,
             .item = step.item,
             .bytes_per_call = failed ? 0 : static_cast<std::uint32_t>(BytesPerCall(step))};
   }
@@ -179,7 +159,7 @@ class Planner {
   template <typename Wanted>
   void TakeWhile(ListKind list, Turn turn, const Wanted& wanted) {
     const auto heavy = [&](const Candidate& each) { return !projected_.Light(list, each.item); };
-    if (ItemsPerReply(observation_, list) != SIZE_MAX && wanted())
+    if (ItemsPerReply(plan_.seen, list) != SIZE_MAX && wanted())
       TakeFairly(list, Candidates(list, turn, heavy), wanted);
     if (wanted()) TakeFairly(list, Candidates(list, turn), wanted);
   }
@@ -224,7 +204,7 @@ class Planner {
       plan_.critical[list] = true;
       TakeUntilItFits(list, Turn::kSpared);
     }
-    if (plan_.wants_fresh_list) return false;
+    if (plan_.steps_await_list) return false;
     if (LevelOf(projected_.sizes(), plan_.marks) != Level::kOver)
       plan_.steps_to_fit = plan_.steps.size();
     return true;
@@ -259,7 +239,7 @@ class Planner {
     }
     const auto old_enough = [&](const Candidate& each) {
       return series_of[each.item] != kNone &&
-             each.since <= observation_.machine.now - policy_.min_container_age;
+             each.since <= plan_.seen.machine.now - policy_.min_container_age;
     };
     if (const auto cap = policy_.max_dead_per_container) {
       for (const Candidate& each : Candidates(ListKind::kContainers, Turn::kCaps, old_enough)) {
@@ -286,21 +266,16 @@ class Planner {
     if (taken_[step.list][step.item]) return;
     TakeEarlierRuns(step);
     const bool confirmed = Removable(ReasonOf(step));
-    if (confirmed) {
-      plan_.steps.push_back(step);
-    } else {
-      plan_.wants_fresh_list = true;
-    }
+    if (confirmed) plan_.steps.push_back(step);
+    plan_.steps_await_list = plan_.steps_await_list || !confirmed;
+    Deduct(step, confirmed);
     if (step.list == ListKind::kContainers) {
-      Deduct(step, containers_[step.item].bytes, confirmed);
       plan_.own_step[step.item] = confirmed;
       --dead_;
       return;
     }
-    Deduct(step, sandboxes_[step.item].bytes, confirmed);
     for (const Index i : plan_.index.containers_of_sandbox[step.item]) {
-      if (!taken_.containers[i])
-        Deduct({ListKind::kContainers, i}, containers_[i].bytes, confirmed);
+      if (!taken_.containers[i]) Deduct({ListKind::kContainers, i}, confirmed);
     }
   }
 
@@ -318,39 +293,34 @@ class Planner {
     }
   }
 
-  void Deduct(Step step, std::uint64_t bytes, bool confirmed) {
-    const auto reduce = [&](std::uint64_t& total) { total -= std::min(total, bytes); };
+  void Deduct(Step step, bool confirmed) {
     taken_[step.list][step.item] = true;
+    plan_.planned[step.list][step.item] = confirmed;
     projected_.Remove(step.list, step.item);
-    reduce(namespaces_[PodOf(step).pod_namespace].bytes[step.list]);
-    if (!confirmed) return;
-    plan_.planned[step.list][step.item] = true;
-    reduce(plan_.after[step.list].bytes);
-    --plan_.after[step.list].items;
+    namespaces_[plan_.PodOf(step).pod_namespace].bytes[step.list] -= ItemOf(step).bytes;
   }
 
-  const Observation& observation_;
-  const std::vector<cri::Container>& containers_;
-  const std::vector<cri::Sandbox>& sandboxes_;
   const Policy& policy_;
-  const Carryover& carryover_;
+  const Retries& retries_;
   Plan& plan_;
-  Sparing sparing_;
+  const std::vector<cri::Container>& containers_ = plan_.seen.runtime.containers.items;
+  const std::vector<cri::Sandbox>& sandboxes_ = plan_.seen.runtime.sandboxes.items;
+  Sparing sparing_{plan_, policy_};
   // Removable, not spared, and left alone by --namespace. No spared item goes in their place.
   Sizes uncovered_;
   // These count unconfirmed items as taken, where the plan itself does not.
-  Replies projected_;
-  std::vector<Namespace> namespaces_;
-  PerList<std::vector<bool>> taken_;
+  Replies projected_{plan_.seen};
+  std::vector<Namespace> namespaces_ = plan_.index.namespaces;
+  PerList<std::vector<bool>> taken_{std::vector<bool>(containers_.size()),
+                                    std::vector<bool>(sandboxes_.size())};
   std::map<std::pair<ListKind, Turn>, std::vector<Candidate>> candidates_;
   std::uint64_t dead_ = 0;  // Exited containers left, while the caps are applied.
 };
 
 }  // namespace
 
-void PlanSteps(const Observation& observation, const Policy& policy, const Carryover& carryover,
-               Plan& plan) {
-  Planner(observation, policy, carryover, plan).Run();
+void PlanSteps(const Policy& policy, const Retries& retries, Plan& plan) {
+  Planner(policy, retries, plan).Run();
 }
 
 }  // namespace guard

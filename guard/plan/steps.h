@@ -5,8 +5,8 @@
 
 namespace guard {
 
-// For a plan that has its verdicts: adds the steps, and what follows from them.
-void PlanSteps(const Observation& observation, const Policy& policy, const Carryover& carryover,
-               Plan& plan);
+// Adds the steps, and the fields that go with them. `plan` must say which lists are pressed and
+// critical, and who their largest holders are.
+void PlanSteps(const Policy& policy, const Retries& retries, Plan& plan);
 
 }  // namespace guard

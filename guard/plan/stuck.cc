@@ -17,28 +17,23 @@ std::string Gist(std::string_view message) {
   return gist;
 }
 
-const Retry* HeldBy(const Observation& observation, const PodIndex& index, const Verdicts& verdicts,
-                    const Carryover& carryover, ListKind list, Index item) {
-  if (carryover.retries.empty()) return nullptr;
-  const auto& [containers, sandboxes] = observation.runtime;
-  const bool container = list == ListKind::kContainers;
-  for (const Index i :
-       container ? verdicts.earlier_runs[item] : index.containers_of_sandbox[item]) {
-    if (const Retry* retry =
-            HeldBy(observation, index, verdicts, carryover, ListKind::kContainers, i))
-      return retry;
+const Retry* HeldBy(const Analysis& node, const Retries& retries, ListKind list, Index item) {
+  if (retries.by_id.empty()) return nullptr;
+  const Groups& before =
+      list == ListKind::kContainers ? node.verdicts.earlier_runs : node.index.containers_of_sandbox;
+  for (const Index i : before[item]) {
+    if (const Retry* retry = HeldBy(node, retries, ListKind::kContainers, i)) return retry;
   }
-  return carryover.Waiting(container ? containers.items[item].id : sandboxes.items[item].id);
+  return retries.Waiting(ItemAt(node.seen.runtime, list, item).id);
 }
 
-std::vector<Stuck> FindStuck(const Observation& observation, const PodIndex& index,
-                             const Verdicts& verdicts, const Carryover& carryover) {
+std::vector<Stuck> FindStuck(const Analysis& node, const Retries& retries) {
   constexpr std::size_t kMostCauses = 5;
   std::map<std::string, Stuck> by_gist;
-  ForEachList(observation.runtime, [&](ListKind list, const auto& items) {
-    for (Index i = 0; i < items.size() && !carryover.retries.empty(); ++i) {
-      const Retry* retry = HeldBy(observation, index, verdicts, carryover, list, i);
-      if (retry == nullptr || !Removable(verdicts[list][i].reason)) continue;
+  ForEachList(node.seen.runtime, [&](ListKind list, const auto& items) {
+    for (Index i = 0; i < items.size() && !retries.by_id.empty(); ++i) {
+      const Retry* retry = HeldBy(node, retries, list, i);
+      if (retry == nullptr || !Removable(node.verdicts[list][i].reason)) continue;
       Stuck& group = by_gist.try_emplace(Gist(retry->cause), Stuck{retry->cause}).first->second;
       ++group.items[list];
       group.bytes[list] += items[i].bytes;

@@ -1,10 +1,7 @@
 // Removable items that will not go, grouped by cause.
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "guard/rules/verdict.h"
+#include "guard/rules/analysis.h"
 
 namespace guard {
 
@@ -18,11 +15,9 @@ struct Stuck {
 std::string Gist(std::string_view message);
 
 // The heaviest cause first.
-std::vector<Stuck> FindStuck(const Observation& observation, const PodIndex& index,
-                             const Verdicts& verdicts, const Carryover& carryover);
+std::vector<Stuck> FindStuck(const Analysis& node, const Retries& retries);
 
 // The back-off that holds the item: its own, or that of a container which must go before it.
-const Retry* HeldBy(const Observation& observation, const PodIndex& index, const Verdicts& verdicts,
-                    const Carryover& carryover, ListKind list, Index item);
+const Retry* HeldBy(const Analysis& node, const Retries& retries, ListKind list, Index item);
 
 }  // namespace guard

@@ -69,4 +69,24 @@ std::vector<Surplus> ChooseSurplus(Terminated terminated, const PodIndex& index,
   return surplus;
 }
 
+Deletions PlanDeletions(const Analysis& node, const Terminated& terminated, const Policy& policy,
+                        const State& state) {
+  constexpr std::chrono::seconds kLifeOfList{30};
+  if (policy.terminated != TerminatedMode::kDelete) return {};
+  const Observation& seen = node.seen;
+  const DeletionState& before = state.deletions;
+  Deletions deletions{.confirmed_until =
+                          seen.api.fresh ? seen.ended_at + kLifeOfList : before.confirmed_until};
+  for (const auto& [pod, due] : ChooseSurplus(terminated, node.index, policy, seen.machine.now)) {
+    if (!due || !policy.Covers(pod->pod_namespace) || state.retries.Waiting(pod->uid) != nullptr)
+      continue;
+    // A watch that has fallen silent would choose the wrong pods, or too many.
+    const bool confirmed = seen.api.fresh || (seen.ended_at < before.confirmed_until &&
+                                              before.confirmed.contains(pod->uid));
+    if (confirmed) deletions.pods.push_back(pod);
+    deletions.awaits_list = deletions.awaits_list || !confirmed;
+  }
+  return deletions;
+}
+
 }  // namespace guard

@@ -1,12 +1,7 @@
 // Terminated pods in the API, against this node's threshold.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <vector>
-
-#include "guard/rules/pod_index.h"
-#include "guard/rules/policy.h"
+#include "guard/rules/analysis.h"
 
 namespace guard {
 
@@ -24,11 +19,20 @@ struct Terminated {
   [[nodiscard]] bool over() const { return pods.size() > threshold; }
 };
 
-// For an API view that counts. Nothing if there is no threshold: the Node states no capacity.
+struct Deletions {
+  std::vector<const ApiPod*> pods;
+  base::Moment confirmed_until;  // The consistent list that chose them is then too old.
+  bool awaits_list = false;      // More are due, if a consistent list agrees.
+};
+
+// The API must be trusted. Nothing if there is no threshold: the Node states no capacity.
 std::optional<Terminated> FindTerminated(const ApiView& api, const Policy& policy);
 
 // The pods over the threshold, in the order that they would go.
 std::vector<Surplus> ChooseSurplus(Terminated terminated, const PodIndex& index,
                                    const Policy& policy, base::Time now);
+
+Deletions PlanDeletions(const Analysis& node, const Terminated& terminated, const Policy& policy,
+                        const State& state);
 
 }  // namespace guard

@@ -7,6 +7,11 @@
 namespace guard {
 namespace {
 
+// An earlier view, or the watch, has shown that the kubelet wrote its final phase.
+bool SeenFinished(const Observation& observation, const ApiState& api, std::string_view uid) {
+  return api.finished_by_kubelet.contains(uid) || observation.deleted_finished.contains(uid);
+}
+
 // For a pod of which that container may have run.
 Doubt DoubtFromVolume(const Observation& observation, const Exit& exit, std::string_view uid) {
   if (!PodsFolderOf(exit.token_mount, uid)) return Doubt::kNoTokenVolume;
@@ -57,16 +62,17 @@ std::optional<std::string_view> PodsFolderOf(std::string_view mount, std::string
   return plain ? std::optional(folder) : std::nullopt;
 }
 
-bool NeedsExits(const Observation& observation, const Pod& pod) {
+bool NeedsExits(const Observation& observation, const ApiState& api, const Pod& pod) {
   return pod.from_api && pod.api == nullptr && pod.stopped() &&
-         !observation.api.SeenFinished(pod.uid);
+         !SeenFinished(observation, api, pod.uid);
 }
 
-Doubt DoubtAbout(const Observation& observation, const PodIndex& index, Index pod) {
+Doubt DoubtAbout(const Observation& observation, const ApiState& api, const PodIndex& index,
+                 Index pod) {
   const Pod& it = index.pods[pod];
   if (it.ready) return Doubt::kSandboxReady;
   if (it.api != nullptr && it.api->finished_by_kubelet()) return Doubt::kNoDoubt;
-  if (observation.api.SeenFinished(it.uid)) return Doubt::kNoDoubt;
+  if (SeenFinished(observation, api, it.uid)) return Doubt::kNoDoubt;
   if (it.api == nullptr) return DoubtAboutDeleted(observation, index, pod);
   return it.api->phase_writer == PhaseWriter::kOther ? Doubt::kPhaseByOther
                                                      : Doubt::kPhaseByUnknown;

@@ -2,10 +2,8 @@
 // will not start it again. docs/safety.md says why each kind of evidence is proof.
 #pragma once
 
-#include <optional>
-#include <string_view>
-
 #include "guard/rules/pod_index.h"
+#include "guard/state/state.h"
 
 namespace guard {
 
@@ -30,7 +28,7 @@ std::optional<std::string_view> PodsFolderOf(std::string_view mount, std::string
 
 // The pod has stopped and is not in the API's view, so only its containers can show that it is
 // over.
-bool NeedsExits(const Observation& observation, const Pod& pod);
+bool NeedsExits(const Observation& observation, const ApiState& api, const Pod& pod);
 
 // This run or an earlier one may have had a process. Earlier runs may have been removed since.
 inline bool MayHaveRun(const cri::Container& container, const Exit& exit) {
@@ -38,6 +36,7 @@ inline bool MayHaveRun(const cri::Container& container, const Exit& exit) {
 }
 
 // The API must be trusted, and must have finished or deleted the pod.
-Doubt DoubtAbout(const Observation& observation, const PodIndex& index, Index pod);
+Doubt DoubtAbout(const Observation& observation, const ApiState& api, const PodIndex& index,
+                 Index pod);
 
 }  // namespace guard

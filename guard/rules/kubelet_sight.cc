@@ -42,7 +42,7 @@ bool ReportedAfter(base::Time overflow, const ApiView& api) {
 
 bool ABatchMayOverflow(Observation observation) {
   observation.kubelet_lists = KubeletLists::kStreaming;
-  return observation.blind();
+  return Blind(observation);
 }
 
 }  // namespace
@@ -63,7 +63,7 @@ std::pair<KubeletLists, std::string_view> DecideKubeletLists(const Observation& 
   if (observation.kubelet_lists_setting == kUnary) return {kUnary, "--kubelet-lists"};
   if (!MayStream(observation)) return {kUnary, "the kubelet's version and feature gates"};
   if (!SaidToStream(observation)) {
-    if (streamed && observation.blind() && api.WhyUntrusted(observation.machine).empty() &&
+    if (streamed && Blind(observation) && api.WhyUntrusted(observation.machine.boot_id).empty() &&
         HealthyLongAfter(OverflowTime(observation, /*of_whole_lists=*/true), api.node)) {
       return {kStreaming, "the kubelet can read a list that is over the limit"};
     }
@@ -80,7 +80,7 @@ std::pair<KubeletLists, std::string_view> DecideKubeletLists(const Observation& 
 }
 
 std::string_view EvidenceOfSight(const Observation& observation) {
-  if (!observation.blind()) return "";
+  if (!Blind(observation)) return "";
   const ApiView& api = observation.api;
   if (BatchesMayFit(observation)) {
     if (SaidToStream(observation) || observation.kubelet_lists == KubeletLists::kStreaming)

@@ -2,18 +2,11 @@
 // lists, or into the vectors here.
 #pragma once
 
-#include <cstdint>
 #include <span>
-#include <string_view>
-#include <vector>
 
-#include "guard/node/observation.h"
 #include "guard/rules/pressure.h"
 
 namespace guard {
-
-using Index = std::uint32_t;
-inline constexpr Index kNone = UINT32_MAX;
 
 // Items sorted into numbered groups, without an allocation for each group.
 class Groups {

@@ -17,6 +17,8 @@ enum class TerminatedMode : std::uint8_t { kFlag, kDelete, kOff };
 
 struct Policy {
   bool dry_run = false;
+  bool unattended = false;  // It is the daemon's, whose cycles follow one another.
+  base::Duration interval = std::chrono::seconds(10);  // The longest wait between two of them.
   std::uint32_t high_percent = 70;
   std::uint32_t low_percent = 50;
   std::uint32_t critical_percent = 85;
@@ -36,7 +38,6 @@ struct Policy {
   std::uint32_t deletions_per_second = 20;
 
   bool restart_kubelet = false;
-  bool unattended = false;  // It is the daemon's, which gets one recovery in ten minutes.
   bool evict = false;
   std::uint32_t max_evictions = 10;  // In one cycle.
   std::vector<std::string> protected_namespaces{"kube-system"};

@@ -65,9 +65,9 @@ std::uint64_t TotalBytes(const PerList<Measure>& measures) {
   return measures.containers.bytes + measures.sandboxes.bytes;
 }
 
-bool Observation::blind() const {
-  const Sizes sizes = SizesOf(MeasuresOf(*this));
-  return std::max(sizes.containers, sizes.sandboxes) > limit_bytes;
+bool Blind(const Observation& observation) {
+  const Sizes sizes = SizesOf(MeasuresOf(observation));
+  return std::max(sizes.containers, sizes.sandboxes) > observation.limit_bytes;
 }
 
 base::Time OverflowTime(const Observation& observation, bool of_whole_lists) {

@@ -1,44 +1,10 @@
 // The two lists' sizes against the limit.
 #pragma once
 
-#include <array>
-#include <cstdint>
-#include <string_view>
-
 #include "guard/node/observation.h"
 #include "guard/rules/policy.h"
 
 namespace guard {
-
-enum class ListKind : std::uint8_t { kContainers, kSandboxes };
-inline constexpr std::array kLists{ListKind::kContainers, ListKind::kSandboxes};
-
-constexpr std::string_view Name(ListKind list) {
-  return list == ListKind::kContainers ? "containers" : "sandboxes";
-}
-
-template <typename T>
-struct PerList {
-  T containers{};
-  T sandboxes{};
-
-  T& operator[](ListKind list) { return list == ListKind::kContainers ? containers : sandboxes; }
-  const T& operator[](ListKind list) const {
-    return list == ListKind::kContainers ? containers : sandboxes;
-  }
-  bool operator==(const PerList&) const = default;
-};
-
-// Calls `visit(list, items)` for the containers, then for the sandboxes.
-template <typename Visit>
-void ForEachList(const cri::Snapshot& snapshot, const Visit& visit) {
-  visit(ListKind::kContainers, snapshot.containers.items);
-  visit(ListKind::kSandboxes, snapshot.sandboxes.items);
-}
-
-using Sizes = PerList<std::uint64_t>;
-
-inline std::uint64_t Total(const Sizes& sizes) { return sizes.containers + sizes.sandboxes; }
 
 enum class Level : std::uint8_t { kOk, kHigh, kOver };
 std::string_view Name(Level level);
@@ -68,6 +34,9 @@ PerList<Measure> MeasuresOf(const Observation& observation);
 Sizes SizesOf(const PerList<Measure>& measures);
 // Of both lists, whole.
 std::uint64_t TotalBytes(const PerList<Measure>& measures);
+
+// A reply to the kubelet can be over the limit.
+bool Blind(const Observation& observation);
 
 // How many items of that list one reply to the kubelet holds; SIZE_MAX if all of them.
 std::size_t ItemsPerReply(const Observation& observation, ListKind list);

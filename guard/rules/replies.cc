@@ -29,22 +29,17 @@ Replies::Replies(const Observation& observation, bool known_items_only)
   });
 }
 
-std::uint64_t Replies::BytesOf(ListKind list, Index item) const {
-  return list == ListKind::kContainers ? runtime_.containers.items[item].bytes
-                                       : runtime_.sandboxes.items[item].bytes;
-}
-
 // Moves the end until the batch is just full, or holds all that is left.
 void Replies::Refill(ListKind list) {
   Ranking& ranking = rankings_[list];
   for (; ranking.held < ranking.batch && ranking.end < ranking.gone.size(); ++ranking.end) {
     if (ranking.gone[ranking.end]) continue;
-    sizes_[list] += BytesOf(list, ranking.heaviest_first[ranking.end]);
+    sizes_[list] += ItemAt(runtime_, list, ranking.heaviest_first[ranking.end]).bytes;
     ++ranking.held;
   }
   while (ranking.held > ranking.batch) {
     if (ranking.gone[--ranking.end]) continue;
-    sizes_[list] -= BytesOf(list, ranking.heaviest_first[ranking.end]);
+    sizes_[list] -= ItemAt(runtime_, list, ranking.heaviest_first[ranking.end]).bytes;
     --ranking.held;
   }
 }
@@ -54,7 +49,7 @@ void Replies::Remove(ListKind list, Index item) {
   const bool ranked = ranking.batch != SIZE_MAX;
   if (ranked) ranking.gone[ranking.rank_of[item]] = true;
   if (ranked && ranking.rank_of[item] >= ranking.end) return;
-  sizes_[list] -= std::min(sizes_[list], BytesOf(list, item));
+  sizes_[list] -= std::min<std::uint64_t>(sizes_[list], ItemAt(runtime_, list, item).bytes);
   if (!ranked) return;
   --ranking.held;
   Refill(list);
@@ -65,7 +60,7 @@ void Replies::Restore(ListKind list, Index item) {
   const bool ranked = ranking.batch != SIZE_MAX;
   if (ranked) ranking.gone[ranking.rank_of[item]] = false;
   if (ranked && ranking.rank_of[item] >= ranking.end) return;
-  sizes_[list] += BytesOf(list, item);
+  sizes_[list] += ItemAt(runtime_, list, item).bytes;
   if (!ranked) return;
   ++ranking.held;
   Refill(list);
@@ -73,7 +68,7 @@ void Replies::Restore(ListKind list, Index item) {
 
 bool Replies::Light(ListKind list, Index item) const {
   const std::size_t batch = rankings_[list].batch;
-  return batch != SIZE_MAX && 2 * BytesOf(list, item) * batch < sizes_[list];
+  return batch != SIZE_MAX && 2 * batch * ItemAt(runtime_, list, item).bytes < sizes_[list];
 }
 
 }  // namespace guard

@@ -31,7 +31,6 @@ class Replies {
     std::size_t held = 0;
   };
 
-  [[nodiscard]] std::uint64_t BytesOf(ListKind list, Index item) const;
   void Refill(ListKind list);
 
   const cri::Snapshot& runtime_;

@@ -15,7 +15,8 @@ using cri::SandboxState;
 // With a wrong node name or another cluster's credentials, every pod would look gone.
 std::string WhyApiIsUntrusted(const Observation& observation, const PodIndex& index) {
   const ApiView& api = observation.api;
-  if (std::string doubt = api.WhyUntrusted(observation.machine); !doubt.empty()) return doubt;
+  if (std::string doubt = api.WhyUntrusted(observation.machine.boot_id); !doubt.empty())
+    return doubt;
   bool any_running = false;
   for (const Pod& pod : index.pods) {
     if (!pod.from_api || (!pod.ready && !pod.running)) continue;
@@ -29,21 +30,27 @@ std::string WhyApiIsUntrusted(const Observation& observation, const PodIndex& in
       api.node.name);
 }
 
-// Calls `superseded(item, newer)` for each of `series` that another exceeds in both attempt and
+// For each item, whether the runtime lists its id twice, and so does not know which run that is.
+template <typename Item>
+std::vector<bool> ListedTwice(const std::vector<Item>& items) {
+  std::vector<bool> twice(items.size());
+  TextMap<std::string_view, Index> first(items.size());
+  for (Index i = 0; i < items.size(); ++i) {
+    const auto [entry, added] = first.try_emplace(items[i].id, i);
+    if (!added) twice[i] = twice[entry->second] = true;
+  }
+  return twice;
+}
+
+// Calls `superseded(item, newer)` for each of `runs` that another exceeds in both attempt and
 // creation time. The newer one is never superseded itself.
 template <typename Item, typename Callback>
-void FindSuperseded(std::span<Index> series, const std::vector<Item>& items,
-                    const Carryover& carryover, const Callback& superseded) {
-  if (series.size() < 2) return;
-  // A runtime that lists one id twice does not know which run that is.
-  const auto id = [&](Index i) { return items[i].id; };
-  std::ranges::sort(series, {}, id);
-  std::size_t distinct = 0;
-  for (std::size_t i = 0, end = 0; i < series.size(); i = end) {
-    while (end < series.size() && (end == i || id(series[end]) == id(series[i]))) ++end;
-    if (end == i + 1) series[distinct++] = series[i];
-  }
-  series = series.first(distinct);
+void FindSuperseded(std::span<const Index> runs, const std::vector<Item>& items,
+                    const std::vector<bool>& listed_twice, const Retries& retries,
+                    const Callback& superseded) {
+  if (runs.size() < 2) return;
+  std::vector<Index> series(runs.begin(), runs.end());
+  std::erase_if(series, [&](Index i) { return listed_twice[i]; });
   std::ranges::sort(series, std::greater(), [&](Index i) { return items[i].attempt; });
   Index latest = kNone;  // Of those seen so far.
   Index newer = kNone;   // The latest of those with a higher attempt.
@@ -54,7 +61,7 @@ void FindSuperseded(std::span<Index> series, const std::vector<Item>& items,
       superseded(series[i], newer);
     }
     // One whose record is half gone is no evidence, and must not hold up all the older ones.
-    if (carryover.Waiting(item.id) != nullptr) continue;
+    if (retries.Waiting(item.id) != nullptr) continue;
     if (latest == kNone || item.created_at > items[latest].created_at) latest = series[i];
   }
 }
@@ -62,11 +69,11 @@ void FindSuperseded(std::span<Index> series, const std::vector<Item>& items,
 class Classifier {
  public:
   Classifier(const Observation& observation, const PodIndex& index, const Policy& policy,
-             const Carryover& carryover)
+             const State& state)
       : observation_(observation),
         index_(index),
         policy_(policy),
-        carryover_(carryover),
+        state_(state),
         containers_(observation.runtime.containers.items),
         sandboxes_(observation.runtime.sandboxes.items),
         blind_(observation.may_be_blind()),
@@ -81,12 +88,15 @@ class Classifier {
   }
 
   Verdicts Run() {
+    std::vector<Reason> of_pod;
     for (Index pod = 0; pod < index_.pods.size(); ++pod) {
       verdicts_.ended_for_kubelet[pod] = EndedForKubelet(index_.pods[pod]);
-      const Reason pod_verdict = PodVerdict(pod);
-      JudgeContainers(pod, pod_verdict);
-      JudgeSandboxes(pod, pod_verdict);
+      JudgeContainers(pod, of_pod.emplace_back(PodVerdict(pod)));
     }
+    const Groups series(verdicts_.series_of_container, verdicts_.series);
+    for (Index i = 0; i < verdicts_.series; ++i)
+      JudgeSeries(series[i], of_pod[index_.pod_of.containers[series[i].front()]]);
+    for (Index pod = 0; pod < index_.pods.size(); ++pod) JudgeSandboxes(pod, of_pod[pod]);
     for (Index sandbox = 0; sandbox < sandboxes_.size(); ++sandbox) KeepForContents(sandbox);
     verdicts_.earlier_runs = Groups(last_run_, containers_.size());
     return std::move(verdicts_);
@@ -101,9 +111,9 @@ class Classifier {
   [[nodiscard]] bool EndedForKubelet(const Pod& pod) const {
     const bool gone = pod.api == nullptr;
     if (!Trusted(pod) || !observation_.complete() || (!gone && !pod.api->finished())) return false;
-    if (carryover_.ended_for_kubelet.contains(pod.uid)) return true;
-    const auto before = carryover_.recovery.ended_before.find(pod.uid);
-    return observation_.api.fresh && before != carryover_.recovery.ended_before.end() &&
+    if (state_.recovery.ended_for_kubelet.contains(pod.uid)) return true;
+    const auto before = state_.recovery.ended_before.find(pod.uid);
+    return observation_.api.fresh && before != state_.recovery.ended_before.end() &&
            before->second == pod.phase_version();
   }
 
@@ -112,12 +122,13 @@ class Classifier {
     const Pod& pod = index_.pods[i];
     const Reason ended = pod.api == nullptr ? Reason::kGone : Reason::kFinished;
     if (pod.running) return pod.state_unknown ? Reason::kUnknownState : Reason::kLive;
-    const bool confirmed = pod.api != nullptr || observation_.api.Lacks(pod.uid);
+    const bool confirmed =
+        pod.api != nullptr || observation_.api.fresh || state_.api.gone.contains(pod.uid);
     if (verdicts_.ended_for_kubelet[i]) return confirmed ? ended : Reason::kUnconfirmed;
     if (pod.state_unknown) return Reason::kUnknownState;
     if (!pod.ready && !observation_.complete()) return Reason::kUnverified;
     if (!confirmed) return pod.ready ? Reason::kLive : Reason::kUnconfirmed;
-    verdicts_.doubts[i] = DoubtAbout(observation_, index_, i);
+    verdicts_.doubts[i] = DoubtAbout(observation_, state_.api, index_, i);
     return verdicts_.doubts[i] == Doubt::kNoDoubt ? ended : Reason::kOrphaned;
   }
 
@@ -139,7 +150,7 @@ class Classifier {
     }
     // After a reboot every pod looks stopped.
     const bool this_boot = pod.began_since(observation_.machine.booted_at);
-    const bool assumed = policy_.assume_finished && !carryover_.api_was_trusted && !live_in_api &&
+    const bool assumed = policy_.assume_finished && !state_.api.was_trusted && !live_in_api &&
                          (this_boot || policy_.include_previous_boot);
     return assumed ? Reason::kAssumedFinished : Reason::kUnverified;
   }
@@ -152,24 +163,25 @@ class Classifier {
   }
 
   void JudgeContainers(Index pod, Reason pod_verdict) {
-    scratch_.clear();
+    series_of_name_.clear();
     for (const Index i : index_.of_pod.containers[pod]) {
       verdicts_.containers[i].reason = ReasonFor(containers_[i].state, pod_verdict);
-      if (containers_[i].state == ContainerState::kExited) scratch_.push_back(i);
+      if (containers_[i].state != ContainerState::kExited) continue;
+      const auto [entry, added] =
+          series_of_name_.try_emplace(containers_[i].name, verdicts_.series);
+      if (added) ++verdicts_.series;
+      verdicts_.series_of_container[i] = entry->second;
     }
-    const auto name = [&](Index i) { return containers_[i].name; };
-    std::ranges::sort(scratch_, {}, name);
-    for (auto first = scratch_.begin(); first != scratch_.end(); ++verdicts_.series) {
-      const auto last = std::ranges::upper_bound(first, scratch_.end(), name(*first), {}, name);
-      const std::span series(first, last);
-      for (const Index i : series) verdicts_.series_of_container[i] = verdicts_.series;
-      if (pod_verdict == Reason::kFinished || pod_verdict == Reason::kAssumedFinished)
-        PutNewestLast(series);
-      FindSuperseded(series, containers_, carryover_, [&](Index old, Index newer) {
-        verdicts_.containers[old] = {Reason::kSuperseded, Removable(pod_verdict) ? kNone : newer};
-      });
-      first = last;
-    }
+  }
+
+  // `runs` are the exited containers of one pod and name.
+  void JudgeSeries(std::span<const Index> runs, Reason pod_verdict) {
+    if (pod_verdict == Reason::kFinished || pod_verdict == Reason::kAssumedFinished)
+      PutNewestLast(runs);
+    FindSuperseded(
+        runs, containers_, listed_twice_.containers, state_.retries, [&](Index old, Index newer) {
+          verdicts_.containers[old] = {Reason::kSuperseded, Removable(pod_verdict) ? kNone : newer};
+        });
   }
 
   // The kubelet goes by creation time.
@@ -194,16 +206,18 @@ class Classifier {
       }
     }
     if (!observation_.complete()) return;
-    scratch_.assign(all.begin(), all.end());
-    FindSuperseded(scratch_, sandboxes_, carryover_, [&](Index old, Index newer) {
-      // Its containers go first, each on its own evidence, so it is empty by the time that it goes.
-      const bool empties = std::ranges::all_of(index_.containers_of_sandbox[old], [&](Index i) {
-        return verdicts_.containers[i].reason == Reason::kSuperseded;
-      });
-      if (sandboxes_[old].state == SandboxState::kNotReady && empties) {
-        verdicts_.sandboxes[old] = {Reason::kSuperseded, Removable(pod_verdict) ? kNone : newer};
-      }
-    });
+    FindSuperseded(
+        all, sandboxes_, listed_twice_.sandboxes, state_.retries, [&](Index old, Index newer) {
+          // Its containers go first, each on its own evidence, so it is empty by the time that it
+          // goes.
+          const bool empties = std::ranges::all_of(index_.containers_of_sandbox[old], [&](Index i) {
+            return verdicts_.containers[i].reason == Reason::kSuperseded;
+          });
+          if (sandboxes_[old].state == SandboxState::kNotReady && empties) {
+            verdicts_.sandboxes[old] = {Reason::kSuperseded,
+                                        Removable(pod_verdict) ? kNone : newer};
+          }
+        });
   }
 
   // A sandbox takes its containers with it.
@@ -221,20 +235,21 @@ class Classifier {
   const Observation& observation_;
   const PodIndex& index_;
   const Policy& policy_;
-  const Carryover& carryover_;
+  const State& state_;
   const std::vector<cri::Container>& containers_;
   const std::vector<cri::Sandbox>& sandboxes_;
   bool blind_;
   std::vector<Index> last_run_;  // For each container, the run that must outlast it, if any.
-  std::vector<Index> scratch_;
+  PerList<std::vector<bool>> listed_twice_{ListedTwice(containers_), ListedTwice(sandboxes_)};
+  TextMap<std::string_view, Index> series_of_name_;  // In the pod that is being judged.
   Verdicts verdicts_;
 };
 
 }  // namespace
 
 Verdicts Classify(const Observation& observation, const PodIndex& index, const Policy& policy,
-                  const Carryover& carryover) {
-  return Classifier(observation, index, policy, carryover).Run();
+                  const State& state) {
+  return Classifier(observation, index, policy, state).Run();
 }
 
 }  // namespace guard

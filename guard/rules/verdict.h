@@ -1,15 +1,7 @@
 // Which items are provably dead, and why the others are kept. docs/safety.md has the rules.
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <string_view>
-#include <vector>
-
-#include "guard/rules/carryover.h"
 #include "guard/rules/evidence.h"
-#include "guard/rules/pod_index.h"
-#include "guard/rules/policy.h"
 #include "guard/rules/reason.h"
 
 namespace guard {
@@ -39,6 +31,6 @@ struct Verdicts : PerList<std::vector<Verdict>> {
 };
 
 Verdicts Classify(const Observation& observation, const PodIndex& index, const Policy& policy,
-                  const Carryover& carryover);
+                  const State& state);
 
 }  // namespace guard

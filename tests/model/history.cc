@@ -98,7 +98,7 @@ class History final : public PodSource, public PodWriter, public Kubelet, public
     }
     world_.Settle();
     world_.Settle();
-    summary_.counts["histories that end with stuck items"] += result.stuck.empty() ? 0 : 1;
+    summary_.counts["histories that end with stuck items"] += result.plan->stuck.empty() ? 0 : 1;
     if (setting_.flaw != Flaw::kNone) return;
     if (plain == Level::kOk && !Relieved(result)) Violate("the level did not return to ok");
     // A kubelet that sees again clears the rest by itself, so a recovery only has to make room.
@@ -106,8 +106,8 @@ class History final : public PodSource, public PodWriter, public Kubelet, public
         plain == Level::kOver && best == Level::kOk && !Relieved(result) ? 1 : 0;
     if (best != Level::kOver && result.level() == Level::kOver)
       Violate("the kubelet was left blind");
-    if (if_well != Level::kOver && result.level() == Level::kOver && result.stuck.empty() &&
-        result.api_untrusted_reason.empty())
+    if (if_well != Level::kOver && result.level() == Level::kOver && result.plan->stuck.empty() &&
+        result.plan->trusts_api())
       Violate("stuck items were not named");
   }
 
@@ -186,8 +186,8 @@ class History final : public PodSource, public PodWriter, public Kubelet, public
   absl::Status Restart() override {
     Steps(dice_.Below(3));
     RETURN_IF_ERROR(Alive());
-    const bool second = state_.carryover.recovery.restarts > 0;
-    if (!second && clock_.Now() < state_.next_recovery) Violate("two recoveries in ten minutes");
+    const bool second = state_.recovery.under_way();
+    if (!second && clock_.Now() < state_.recovery.next_at) Violate("two recoveries in ten minutes");
     if (!calm_ && dice_.OneIn(8)) return absl::UnavailableError("the unit failed");
     if (setting_.flaw != Flaw::kNoRestarts && (setting_.flaw != Flaw::kNoSecondRestart || !second))
       world_.RestartKubelet();
@@ -234,40 +234,45 @@ class History final : public PodSource, public PodWriter, public Kubelet, public
     }
   }
 
+  void Saw(const Plan& plan, Action action) {
+    NoteFinished(plan.seen);
+    evicting_ = action == Action::kEvictPods && plan.level == Level::kOver && plan.steps.empty();
+    summary_.counts["waits for evicted pods"] += action == Action::kAwaitEvicted ? 1 : 0;
+    for (const Index pod : plan.evictions.pods) {
+      if (policy_.restart_kubelet && !plan.index.pods[pod].running)
+        Violate("an ended pod was to be evicted");
+    }
+    Steps(dice_.Below(6));
+  }
+
   CycleSummary Prune() {
     Steps(0);
     evicted_.clear();
     stop_ = {};
-    const std::chrono::milliseconds interval(dice_.Below(200));
+    policy_.interval = std::chrono::milliseconds(dice_.Below(200));
     const int refusals = Seen().gzip_refusals;
-    Gate gate(policy_, *this, this, *this, stop_.get_token(),
-              {.on_removed = std::bind_front(&History::Removed, this),
-               .on_stopping = [&](const Removal& each) {
-                 summary_.counts["sidecars stopped"] += each.reason == Reason::kSidecar ? 1 : 0;
-               }});
-    const Cycle cycle{.observer = {Seen(), *this, clock_, [this] { return world_.ThisMachine(); },
-                                   World::kLimit, UINT32_MAX, KubeletLists::kAuto,
-                                   [this](const std::string& path) {
-                                     return Falsified(setting_.flaw, path, world_.Look(path));
-                                   }},
-                      .executor = {Seen(), gate, clock_, stop_.get_token(), /*width=*/1},
-                      .policy = policy_,
-                      .watcher = [&](const Observation& observation, const Plan& plan) {
-                        NoteFinished(observation);
-                        evicting_ = plan.level == Level::kOver && plan.steps.empty();
-                        for (const Index pod : plan.evictions) {
-                          if (policy_.restart_kubelet && !plan.index.pods[pod].running)
-                            Violate("an ended pod was to be evicted");
-                        }
-                        Steps(dice_.Below(6));
-                      }};
-    CycleSummary result = *cycle.Run(state_);
+    Collector collector({.on_removed = std::bind_front(&History::Removed, this),
+                         .on_stopping = [&](const Removal& each) {
+                           summary_.counts["sidecars stopped"] +=
+                               each.reason == Reason::kSidecar ? 1 : 0;
+                         }});
+    Gate gate(policy_, *this, this, *this, collector, stop_.get_token());
+    const Observer observer{Seen(),
+                            *this,
+                            clock_,
+                            [this] { return world_.ThisMachine(); },
+                            World::kLimit,
+                            UINT32_MAX,
+                            KubeletLists::kAuto,
+                            [this](const std::string& path) {
+                              return Falsified(setting_.flaw, path, world_.Look(path));
+                            }};
+    const Cycle cycle{observer, {Seen(), gate, collector, clock_}, policy_};
+    CycleSummary result = *cycle.Run(state_, std::bind_front(&History::Saw, this));
     for (const Failure& failure : result.failures) {
       if (failure.cause.ends_with("report it as a bug"))
         Violate("the gate refused: " + failure.message);
     }
-    evicting_ = false;
-    cycle.DeleteTerminatedPods(state_, clock_.Now() + interval);
     if (evicted_.size() > policy_.max_evictions) Violate("a cycle evicted more pods than its cap");
     const bool was_over = LevelOf(SizesOf(result.before), result.marks) == Level::kOver;
     summary_.counts["rescues"] += was_over && result.level() != Level::kOver ? 1 : 0;

@@ -32,8 +32,8 @@ TEST(Model, NothingRunsTwiceNothingRunningIsStoppedAndEveryPossibleRescueSucceed
   // A model that seldom got that far would prove little.
   for (const std::string_view what :
        {"superseded", "finished", "gone", "unstarted", "evicted", "terminated", "restarts",
-        "reports", "sidecars stopped", "rescues", "cycles past the limit with no gzip",
-        "histories that end with stuck items"}) {
+        "reports", "sidecars stopped", "waits for evicted pods", "rescues",
+        "cycles past the limit with no gzip", "histories that end with stuck items"}) {
     EXPECT_GT(totals[what], Histories() / 200) << what;
   }
   // Nor would one that often looked away at the end.

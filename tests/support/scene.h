@@ -116,9 +116,9 @@ class Scene {
     return "no such item";
   }
 
-  [[nodiscard]] std::vector<std::string> Planned(const Carryover& carryover = {}) const {
+  [[nodiscard]] std::vector<std::string> Planned(const State& state = {}) const {
     std::vector<std::string> ids;
-    for (const Removal& each : PlannedRemovals(seen, MakePlan(seen, policy, carryover))) {
+    for (const Removal& each : PlannedRemovals(MakePlan(seen, policy, state))) {
       ids.push_back(each.id);
     }
     return ids;

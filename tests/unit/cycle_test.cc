@@ -48,7 +48,7 @@ TEST_F(Cycles, AFinishedPodsNewestRunGoesOnlyAfterItsOlderOnes) {
   const CycleSummary result =
       Prune([&] { runtime->keeps = [](std::string_view id) { return id == "p/main/0"; }; });
   EXPECT_EQ(runtime->containers.size(), 2U);
-  EXPECT_EQ(result.stuck.at(0).items.containers, 2U);
+  EXPECT_EQ(result.plan->stuck.at(0).items.containers, 2U);
   runtime->keeps = [](std::string_view) { return false; };
   steady.Pass(10s);
   PruneAgain();
@@ -114,7 +114,7 @@ TEST_F(Cycles, ARuntimeThatGoesAwayEndsTheCycleAtOnce) {
   Flood();
   const CycleSummary result = Prune(
       [&] { runtime->before = [](auto, auto) { return absl::UnavailableError("runtime down"); }; });
-  EXPECT_FALSE(result.after_measured);
+  EXPECT_FALSE(result.plan);
   EXPECT_EQ(result.failures.size(), 2U);
 }
 
@@ -159,7 +159,7 @@ TEST_F(Cycles, NorDoesATrickleOfItemsThatAllHang) {
     };
   });
   EXPECT_LT(readings, 20);
-  EXPECT_EQ(result.stuck.size(), 1U);
+  EXPECT_EQ(result.plan->stuck.size(), 1U);
 }
 
 TEST_F(Cycles, FinishedItemsDoNotWaitForTheListThatGoneOnesNeed) {
@@ -199,7 +199,7 @@ TEST_F(Cycles, AConsistentListIsAskedForEvery30SecondsUntilItWorksAgain) {
   EXPECT_EQ(Prune().level(), Level::kOk);
   for (int second = 0; second < 100; ++second) {
     steady.Pass(1s);
-    EXPECT_EQ(state.list_problem.empty(), second >= 60) << second;
+    EXPECT_EQ(state.api.list_problem.empty(), second >= 60) << second;
     if (second == 45) list_problem.clear();
     PruneAgain();
   }
@@ -209,11 +209,12 @@ TEST_F(Cycles, AConsistentListIsAskedForEvery30SecondsUntilItWorksAgain) {
 TEST_F(Cycles, ADeletionThatIsThrottledBacksOff) {
   policy.terminated = TerminatedMode::kDelete;
   policy.terminated_threshold = 0;
+  policy.interval = 1h;
   InApi("p", Phase::kFailed);
   answer_to_delete = absl::ResourceExhaustedError("429");
   Prune();
   for (int cycle = 0; cycle < 2; ++cycle) {
-    steady.Pass(state.deletion_pace.until - steady.Now());
+    steady.Pass(state.deletions.pace.until - steady.Now());
     PruneAgain();
   }
   std::vector<base::Duration> waits;
@@ -221,6 +222,69 @@ TEST_F(Cycles, ADeletionThatIsThrottledBacksOff) {
     waits.push_back(deletions[i].second - deletions[i - 1].second);
   }
   EXPECT_EQ(waits, (std::vector<base::Duration>{1s, 2s, 4s, 8s, 16s, 30s, 30s, 30s}));
+}
+
+TEST_F(Cycles, ARecoveryGoesThroughItsPhasesInOrder) {
+  using enum Action;
+  policy.restart_kubelet = true;
+  container_bytes = 11'000;
+  Sandbox("p", SandboxState::kReady);
+  Container("main", ContainerState::kExited);
+  Exited();
+  ApiPod& pod = InApi("p", Phase::kRunning);
+  pod.containers = {{.name = "main", .restart = RestartPolicy::kNever}};
+  on_status_written = [&](const PodResult& result) { pod.phase = result.phase; };
+  std::vector<RecoveryPhase> phases;
+  on_restart = [&] { phases.push_back(state.recovery.phase); };
+  Prune();
+  EXPECT_EQ(actions,
+            (std::vector{kRestartKubelet, kWriteStatuses, kRestartKubelet, kRemoveItems, kFinish}));
+  EXPECT_EQ(phases, (std::vector{RecoveryPhase::kReady, RecoveryPhase::kStoppingSidecars}));
+  EXPECT_EQ(state.recovery.phase, RecoveryPhase::kResting);
+}
+
+class LargeSurplus : public Cycles {
+ protected:
+  // A thousand deletions take 50 seconds.
+  LargeSurplus() {
+    policy.terminated = TerminatedMode::kDelete;
+    policy.terminated_threshold = 0;
+    for (int i = 0; i < 1000; ++i) InApi(std::to_string(i), Phase::kFailed);
+    on_view = [&](ApiView& view) {
+      ApiPods left = *view.pods;
+      for (const auto& [uid, when] : deletions) left.erase(uid);
+      view.pods = std::make_shared<const ApiPods>(std::move(left));
+    };
+  }
+};
+
+TEST_F(LargeSurplus, APruneDeletesAllOfItWithAsManyListsAsThatTakes) {
+  policy.unattended = false;
+  EXPECT_EQ(Prune().removed.size(), 1000U);
+  EXPECT_EQ(left_at_list.size(), 2U);
+}
+
+TEST_F(LargeSurplus, TheDaemonDeletesOnlyUntilItsNextCycleIsDue) {
+  const base::Moment start = steady.Now();
+  const CycleSummary summary = Prune();
+  EXPECT_EQ(summary.removed.size(), 201U);
+  EXPECT_EQ(summary.plan->next_cycle_at, start + policy.interval);
+}
+
+TEST_F(Cycles, APruneWaitsForItsEvictedPodsForThreeMinutesAndTheDaemonDoesNot) {
+  policy.evict = true;
+  container_bytes = 40'000;
+  Sandbox("p", SandboxState::kReady);
+  Container("main", ContainerState::kRunning);
+  InApi("p", Phase::kRunning);
+  const base::Moment start = steady.Now();
+  Prune();
+  EXPECT_EQ(std::pair(deletions.size(), steady.Now()), std::pair(1UL, start));
+  policy.unattended = false;
+  state = {};
+  Prune();
+  EXPECT_EQ(steady.Now() - start, 182s);
+  EXPECT_EQ(state.evictions.still_in_api.size(), 1U);
 }
 
 }  // namespace

@@ -17,6 +17,8 @@ class Cycles : public ::testing::Test,
                public PodWriter,
                public Kubelet {
  protected:
+  Cycles() { policy.unattended = true; }
+
   ApiView Current() override {
     ApiView view = seen.api;
     view.fresh = false;
@@ -33,7 +35,10 @@ class Cycles : public ::testing::Test,
     deletions.emplace_back(pod.uid, steady.Now());
     return answer_to_delete;
   }
-  absl::Status WriteStatus(const PodResult&) override { return absl::OkStatus(); }
+  absl::Status WriteStatus(const PodResult& result) override {
+    on_status_written(result);
+    return absl::OkStatus();
+  }
   absl::Status Restart() override {
     on_restart();
     return absl::OkStatus();
@@ -50,21 +55,23 @@ class Cycles : public ::testing::Test,
   }
   CycleSummary PruneAgain(const std::function<void()>& change = [] {}) {
     readings = 0;
-    Gate gate(policy, *runtime, this, *this, stop.get_token());
-    const Cycle cycle{.observer = {*runtime, *this, steady, [&] { return seen.machine; },
-                                   seen.limit_bytes, 1U << 27, KubeletLists::kAuto,
-                                   [&](const std::string& path) {
-                                     return on_disk.contains(path) ? Presence::kPresent
-                                                                   : Presence::kAbsent;
-                                   }},
-                      .executor = {*runtime, gate, steady, stop.get_token(), /*width=*/1},
-                      .policy = policy,
-                      .watcher = [&](const auto&, const auto&) {
-                        if (readings++ == 0) change();
-                      }};
-    CycleSummary result = *cycle.Run(state);
-    result.Add(cycle.DeleteTerminatedPods(state, base::Moment::max()));
-    return result;
+    Gate gate(policy, *runtime, this, *this, collector, stop.get_token());
+    const Observer observer{*runtime,
+                            *this,
+                            steady,
+                            [&] { return seen.machine; },
+                            seen.limit_bytes,
+                            1U << 27,
+                            KubeletLists::kAuto,
+                            [&](const std::string& path) {
+                              return on_disk.contains(path) ? Presence::kPresent
+                                                            : Presence::kAbsent;
+                            }};
+    const Cycle cycle{observer, {*runtime, gate, collector, steady}, policy};
+    return *cycle.Run(state, [&](const Plan&, Action action) {
+      actions.push_back(action);
+      if (readings++ == 0) change();
+    });
   }
 
   void Flood() {
@@ -89,7 +96,10 @@ class Cycles : public ::testing::Test,
   std::vector<std::string> deleted_finished;
   std::function<void(ApiView&)> on_view = [](ApiView&) {};  // Of each consistent list.
   std::function<void()> on_restart = [] {};
+  std::function<void(const PodResult&)> on_status_written = [](const PodResult&) {};
+  Collector collector;
   State state;
+  std::vector<Action> actions;
   int readings = 0;
   std::unique_ptr<MemoryRuntime> runtime;
   std::vector<std::size_t> left_at_list;

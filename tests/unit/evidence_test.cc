@@ -99,7 +99,7 @@ TEST_F(Evidence, ADaemonRemembersWhoFinishedAPodForAsLongAsTheRuntimeHasIt) {
   PruneAgain();
   EXPECT_EQ(runtime->sandboxes.size(), 1U);
   EXPECT_TRUE(runtime->containers.contains("unseen/main/0"));
-  EXPECT_TRUE(state.seen_finished->empty());
+  EXPECT_TRUE(state.api.finished_by_kubelet.empty());
 }
 
 TEST_F(Evidence, AStatusThatHangsKeepsOnlyItsOwnPodAndIsAskedForLessAndLess) {

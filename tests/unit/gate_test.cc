@@ -23,7 +23,7 @@ class Gates : public Cycles {
       passed.insert(fmt::format("{} {}", call, id));
       return absl::OkStatus();
     };
-    Gate gate(chosen, node, this, *this, stop.get_token());
+    Gate gate(chosen, node, this, *this, collector, stop.get_token());
     gate.EvictPod({.id = "evicted"}, &pod).IgnoreError();
     for (int value = 0; value <= UINT8_MAX; ++value) {
       const auto reason = static_cast<Reason>(value);
@@ -48,13 +48,13 @@ class Gates : public Cycles {
   void ExpectNothingElsePasses(const Policy& chosen) {
     MemoryRuntime node;
     on_restart = [] { ADD_FAILURE() << "the kubelet was restarted"; };
-    Gate gate(chosen, node, this, *this, stop.get_token());
+    Gate gate(chosen, node, this, *this, collector, stop.get_token());
     for (const absl::Status& status : {gate.DeleteTerminatedPod(pod), gate.EvictPod({}, &pod),
                                        gate.RestartKubelet(), gate.WritePodStatus({})}) {
       EXPECT_FALSE(status.ok());
     }
     EXPECT_TRUE(deletions.empty());
-    EXPECT_TRUE(gate.Take().failures.empty());
+    EXPECT_TRUE(collector.Take().failures.empty());
   }
 
   const ApiPod pod{.uid = "evicted", .phase = Phase::kFailed};
@@ -93,7 +93,8 @@ TEST_F(Gates, NothingPassesAfterAStopRequest) {
 
 TEST_F(Gates, EvictionsAndRestartsAreCapped) {
   MemoryRuntime node;
-  Gate capped({.restart_kubelet = true, .evict = true, .max_evictions = 1}, node, this, *this, {});
+  Gate capped({.restart_kubelet = true, .evict = true, .max_evictions = 1}, node, this, *this,
+              collector, {});
   EXPECT_TRUE(capped.EvictPod({.id = "a"}, &pod).ok());
   EXPECT_FALSE(capped.EvictPod({.id = "b"}, &pod).ok());
   EXPECT_EQ(deletions.size(), 1U);

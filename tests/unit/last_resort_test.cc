@@ -75,7 +75,7 @@ class Evicting : public ::testing::Test, public Scene {
   Names Evicted() {
     const Plan plan = MakePlan(seen, policy);
     Names names;
-    for (const Index pod : plan.evictions) names.emplace_back(plan.index.pods[pod].name);
+    for (const Index pod : plan.evictions.pods) names.emplace_back(plan.index.pods[pod].name);
     return names;
   }
 };

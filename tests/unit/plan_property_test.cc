@@ -145,7 +145,7 @@ TEST(PlanProperties, NothingGoesWithoutEvidence) {
     Randomise(scene, dice);
     if (dice.OneIn(4)) scene.policy.max_dead_containers = dice.Below(5);
     if (dice.OneIn(4)) scene.policy.max_dead_per_container = dice.Below(2);
-    scene.seen.api.can_list = dice.OneIn(2);
+    scene.seen.listed = dice.OneIn(2);
     const std::vector<std::string> ids = scene.Planned();
     const std::set<std::string, std::less<>> goes(ids.begin(), ids.end());
     ASSERT_EQ(goes.size(), ids.size());

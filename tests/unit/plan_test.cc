@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "guard/plan/trend.h"
+#include "guard/rules/trend.h"
 #include "tests/support/scene.h"
 
 namespace guard::testing {
@@ -33,7 +33,7 @@ TEST_F(Plans, NothingGoesBelowTheHighMarkThenDownToTheLow) {
 }
 
 TEST_F(Plans, AListThatReachedTheLowMarkIsPressedNoLonger) {
-  const Carryover pressed{.pressed = {true, false}};
+  const State pressed{.cycle = {.pressed = {true, false}}};
   for (int i = 0; i < 5; ++i) Finished(fmt::format("p{}", i));
   EXPECT_FALSE(MakePlan(seen, policy, pressed).pressed.containers);
   Finished("p5");
@@ -81,22 +81,21 @@ TEST_F(Plans, ALivePodsSupersededContainersGoOnlyWhereNothingElseWillDo) {
 
 TEST_F(Plans, TheNextTakesThePlaceOfOneThatRests) {
   FinishedPods("p", 7);
-  EXPECT_EQ(Planned({.retries = {{"p0/main/0", {}}}}), (Ids{"p1/main/0", "p2/main/0"}));
+  EXPECT_EQ(Planned({.retries = {{{"p0/main/0", {}}}}}), (Ids{"p1/main/0", "p2/main/0"}));
 }
 
 TEST_F(Plans, APodThatLooksGoneHoldsItsPlaceUnlessTheKubeletIsBlind) {
   Gone("gone");
   FinishedPods("p", 6);
   seen.api.fresh = false;
-  seen.api.can_list = true;
   EXPECT_EQ(Planned(), Ids{"p0/main/0"});
-  EXPECT_TRUE(MakePlan(seen, policy).wants_fresh_list);
-  seen.api.can_list = false;
-  EXPECT_EQ(Planned(), Ids{"p0/main/0"});
+  EXPECT_TRUE(NeedsFreshList(MakePlan(seen, policy)));
+  State just_listed{.api = {.next_list_at = seen.ended_at + 30s}};
+  EXPECT_EQ(Planned(just_listed), Ids{"p0/main/0"});
   seen.limit_bytes = 6000;
-  EXPECT_EQ(Planned(), (Ids{"p0/main/0", "p1/main/0", "p2/main/0", "p3/main/0"}));
-  seen.api.gone = std::make_shared<TextSet<std::string>>(TextSet<std::string>{"gone"});
-  EXPECT_EQ(Planned().front(), "gone/main/0");
+  EXPECT_EQ(Planned(just_listed), (Ids{"p0/main/0", "p1/main/0", "p2/main/0", "p3/main/0"}));
+  just_listed.api.gone = {"gone"};
+  EXPECT_EQ(Planned(just_listed).front(), "gone/main/0");
 }
 
 TEST_F(Plans, CapsActAtAnyLevelButSpareTheYoungAndTheLatestExit) {
@@ -137,7 +136,7 @@ TEST_F(Plans, SparedPodsThatHaveBegunToGoGoOnDownToTheHighMark) {
   policy.keep_succeeded = 100h;
   FinishedPods("p", 8);
   EXPECT_EQ(Planned(), Ids{});
-  EXPECT_EQ(Planned({.critical = {true, false}}), (Ids{"p0/main/0", "p1/main/0"}));
+  EXPECT_EQ(Planned({.cycle = {.critical = {true, false}}}), (Ids{"p0/main/0", "p1/main/0"}));
 }
 
 TEST_F(Plans, AProtectedNamespaceIsSparedUnlessItHoldsTheMost) {
@@ -173,7 +172,7 @@ TEST_F(Plans, WhileAListIsOverTheCallsGoWhereTheyFreeTheMost) {
             (Ids{"1500/main/0", "1550/main/0", "m0/main/0"}));
   EXPECT_EQ(MakePlan(seen, policy).steps_to_fit, 2U);
   EXPECT_EQ(std::ranges::count(planned, "900/main/0"), 0);
-  EXPECT_EQ(Planned({.retries = {{"1500/main/0", {.waiting = false}}}}).front(), "1550/main/0");
+  EXPECT_EQ(Planned({.retries = {{{"1500/main/0", {.waiting = false}}}}}).front(), "1550/main/0");
 }
 
 TEST_F(Plans, ASandboxCostsACallForEachContainerInIt) {
@@ -188,15 +187,18 @@ TEST_F(Plans, ASandboxCostsACallForEachContainerInIt) {
 
 TEST(Intervals, FallAsTheLimitNearsAndRecoverAfterTheFlood) {
   constexpr std::uint64_t kLimit = 16'000'000;
-  Trend trend = Advance({}, {0, 0}, {0, 0}, 10s);
-  EXPECT_EQ(NextInterval(trend, kLimit, 10s), 10s);
-  trend = Advance(trend, {0, 4'000'000}, {0, 4'000'000}, 10s);
-  EXPECT_EQ(NextInterval(trend, kLimit, 10s), 3750ms);
-  trend = Advance(trend, {0, 15'000'000}, {0, 8'000'000}, 4s);
-  EXPECT_EQ(NextInterval(trend, kLimit, 10s), 1s);
+  Trend trend;
+  const auto read = [&](std::uint64_t bytes, base::Duration later) {
+    trend = WithReading(trend, {0, bytes}, trend.measured_at + later);
+    return NextInterval(trend, kLimit, 10s);
+  };
+  EXPECT_EQ(read(0, 10s), 10s);
+  EXPECT_EQ(read(4'000'000, 10s), 3750ms);
+  EXPECT_EQ(read(15'000'000, 4s), 1s);
+  EXPECT_EQ(read(8'000'000, 100ms), 1s);
   EXPECT_EQ(NextInterval(trend, kLimit, 200ms), 200ms);
-  trend = Advance(trend, {0, 8'000'000}, {0, 8'000'000}, 10min);
-  EXPECT_EQ(NextInterval(trend, kLimit, 10s), 10s);
+  EXPECT_EQ(read(8'000'000, 10min), 10s);
+  EXPECT_EQ(read(8'001'000, 1ms), 10s);
 }
 
 }  // namespace

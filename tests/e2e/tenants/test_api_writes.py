@@ -131,9 +131,11 @@ def test_a_prune_that_cannot_reach_the_api_could_not_delete(runtime, api, deleti
 
 
 def test_a_pod_that_was_gone_already_is_not_counted_as_left(api, deleting):
-    add_terminated(api, 2)
-    api.refuse("DELETE", 404, times=1)
-    assert deleting.prune()["terminatedPods"]["count"] == 0
+    first, _ = add_terminated(api, 2)
+    api.hooks.append(lambda request: request.path.endswith(first.name) and api.delete(first))
+    report = deleting.prune()
+    assert pods_removed(report, "terminated") == ["default/done-01"]
+    assert (report["terminatedPods"]["count"], report["errors"]) == (0, [])
 
 
 @pytest.mark.parametrize("flags, cap", [((), 10), (("--max-evictions-per-cycle=3",), 3)])

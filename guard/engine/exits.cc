@@ -1,11 +1,7 @@
-#include "guard/engine/exit_reader.h"
-
-#include <algorithm>
-
+// The observer's status calls, and its look for token volumes.
 #include "base/workers.h"
-#include "guard/rules/carryover.h"
+#include "guard/engine/observer.h"
 #include "guard/rules/evidence.h"
-#include "guard/rules/pod_result.h"
 
 namespace guard {
 namespace {
@@ -16,33 +12,34 @@ struct Wanted {
   bool one_run_is_enough = false;  // A container that may have run tells all that is needed.
 };
 
-std::vector<Wanted> ExitsWanted(const Observation& observation, const PodIndex& index) {
-  const bool blind = observation.may_be_blind();
+std::vector<Wanted> ExitsWanted(const Observation& seen, const ApiState& api,
+                                const PodIndex& index) {
+  const bool blind = seen.may_be_blind();
   std::vector<Wanted> wanted;
   const auto add = [&](std::span<const Index> containers, bool one_run_is_enough) {
     Wanted& of_pod = wanted.emplace_back(Wanted{{}, one_run_is_enough});
     for (const Index i : containers) {
-      const cri::Container& container = observation.runtime.containers.items[i];
+      const cri::Container& container = seen.runtime.containers.items[i];
       if (container.state == cri::ContainerState::kExited) of_pod.containers.push_back(&container);
     }
   };
   for (Index i = 0; i < index.pods.size(); ++i) {
     const Pod& pod = index.pods[i];
     if (!pod.exited || !pod.from_api) continue;
-    if (NeedsExits(observation, pod)) add(index.of_pod.containers[i], true);
-    // A recovery would report its result.
+    if (NeedsExits(seen, api, pod)) add(index.of_pod.containers[i], true);
+    // A recovery would write its status.
     if (blind && pod.api != nullptr && pod.api->may_finish())
-      add(LatestRuns(observation, index, i), false);
+      add(LatestRuns(seen, index, i), false);
   }
   return wanted;
 }
 
 class StatusCalls {
  public:
-  StatusCalls(const ExitReader& reader, const ExitMemory& before)
-      : reader_(reader), before_(before), workers_(kWidth, reader.patience) {}
+  StatusCalls(const Observer& observer, const ReaderCache& before)
+      : observer_(observer), before_(before), workers_(kWidth, observer.patience) {}
 
-  ExitMemory Run(std::vector<Wanted> wanted) {
+  void Run(std::vector<Wanted> wanted, Observation& seen) {
     std::erase_if(wanted, [&](Wanted& of_pod) { return Recall(of_pod); });
     workers_.Run(wanted.size(), [&](std::size_t pod) {
       for (const cri::Container* container : wanted[pod].containers) {
@@ -52,10 +49,10 @@ class StatusCalls {
       }
     });
     const base::Lock lock(mutex_);
-    return {std::make_shared<const Exits>(std::move(exits_)), std::move(unanswered_)};
+    seen.exits = seen.cache.exits = std::make_shared<const Exits>(std::move(exits_));
+    seen.cache.unanswered = std::move(unanswered_);
+    seen.exits_missing = missing_;
   }
-
-  [[nodiscard]] bool missing() const { return missing_; }
 
  private:
   static constexpr std::size_t kWidth = 4;
@@ -79,18 +76,18 @@ class StatusCalls {
   std::optional<Exit> Ask(std::string_view id) {
     const auto hung = before_.unanswered.find(id);
     base::Backoff backoff = hung == before_.unanswered.end() ? kItemBackoff : hung->second;
-    if (backoff.until > reader_.clock.Now() || hangs_ >= kMostHangs || outage_) {
+    if (backoff.until > observer_.clock.Now() || hangs_ >= kMostHangs || outage_) {
       const base::Lock lock(mutex_);
       if (hung != before_.unanswered.end()) unanswered_.insert(*hung);
       return std::nullopt;
     }
-    const auto status = reader_.runtime.FindContainer(id);
+    const auto status = observer_.runtime.FindContainer(id);
     workers_.Advanced();
-    if (cri::IsOutage(reader_.runtime, status.status())) outage_ = true;
+    if (cri::IsOutage(observer_.runtime, status.status())) outage_ = true;
     const base::Lock lock(mutex_);
     if (absl::IsDeadlineExceeded(status.status()) && !outage_) {
       ++hangs_;
-      backoff.Failed(reader_.clock.Now());
+      backoff.Failed(observer_.clock.Now());
       unanswered_.emplace(id, backoff);
     }
     if (!status.ok() || status->item.id != id || status->item.state != cri::ContainerState::kExited)
@@ -98,8 +95,8 @@ class StatusCalls {
     return exits_[id] = status->exit;
   }
 
-  const ExitReader& reader_;
-  const ExitMemory& before_;
+  const Observer& observer_;
+  const ReaderCache& before_;
   base::Workers workers_;
   std::atomic<int> hangs_ = 0;
   std::atomic<bool> outage_ = false;
@@ -111,43 +108,41 @@ class StatusCalls {
 
 // An empty or stale folder of that name may be all that we see, as in a container. The kubelet's
 // own has a folder for some pod that the runtime knows.
-bool IsTheKubelets(const ExitReader::Look& look, const PodIndex& index, std::string_view folder) {
+bool IsTheKubelets(const Observer& observer, const PodIndex& index, std::string_view folder) {
   return std::ranges::any_of(index.pods, [&](const Pod& pod) {
-    return pod.from_api && look(fmt::format("{}/{}", folder, pod.uid)) == Presence::kPresent;
+    return pod.from_api &&
+           observer.look(fmt::format("{}/{}", folder, pod.uid)) == Presence::kPresent;
   });
 }
 
-void LookForVolumes(const ExitReader::Look& look, const PodIndex& index, Observation& observation) {
+void LookForVolumes(const Observer& observer, const ApiState& api, const PodIndex& index,
+                    Observation& seen) {
   TextMap<std::string_view, bool> visible;
   for (Index pod = 0; pod < index.pods.size(); ++pod) {
-    if (!NeedsExits(observation, index.pods[pod])) continue;
+    if (!NeedsExits(seen, api, index.pods[pod])) continue;
     for (const Index i : index.of_pod.containers[pod]) {
-      const cri::Container& container = observation.runtime.containers.items[i];
-      const Exit* exit = observation.ExitOf(container.id);
+      const cri::Container& container = seen.runtime.containers.items[i];
+      const Exit* exit = seen.ExitOf(container.id);
       if (exit == nullptr || !MayHaveRun(container, *exit)) continue;
       const auto folder = PodsFolderOf(exit->token_mount, index.pods[pod].uid);
       if (!folder) continue;
       const auto [known, added] = visible.try_emplace(*folder);
-      if (added) known->second = IsTheKubelets(look, index, *folder);
-      const Presence presence = known->second ? look(exit->token_mount) : Presence::kUnknown;
-      observation.token_volumes[exit->token_mount] = presence;
-      if (presence == Presence::kUnknown) observation.hidden_pods_folder = *folder;
+      if (added) known->second = IsTheKubelets(observer, index, *folder);
+      const Presence presence =
+          known->second ? observer.look(exit->token_mount) : Presence::kUnknown;
+      seen.token_volumes[exit->token_mount] = presence;
+      if (presence == Presence::kUnknown) seen.hidden_pods_folder = *folder;
     }
   }
 }
 
 }  // namespace
 
-ExitMemory ExitReader::Read(const ExitMemory& before, Observation& observation) const {
-  if (!observation.complete() || !observation.api.WhyUntrusted(observation.machine).empty())
-    return before;
-  const PodIndex index = IndexPods(observation);
-  StatusCalls calls(*this, before);
-  ExitMemory after = calls.Run(ExitsWanted(observation, index));
-  observation.exits = after.exits;
-  observation.exits_missing = calls.missing();
-  LookForVolumes(look, index, observation);
-  return after;
+void Observer::ReadExits(const State& state, Observation& seen) const {
+  if (!seen.complete() || !seen.api.WhyUntrusted(seen.machine.boot_id).empty()) return;
+  const PodIndex index = IndexPods(seen);
+  StatusCalls(*this, state.cache).Run(ExitsWanted(seen, state.api, index), seen);
+  LookForVolumes(*this, state.api, index, seen);
 }
 
 }  // namespace guard

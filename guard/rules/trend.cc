@@ -1,4 +1,4 @@
-#include "guard/plan/trend.h"
+#include "guard/rules/trend.h"
 
 #include <algorithm>
 #include <cmath>
@@ -14,17 +14,18 @@ constexpr base::Duration kShortest = std::chrono::seconds(1);
 
 }  // namespace
 
-Trend Advance(const Trend& trend, const Sizes& before, const Sizes& after, base::Duration elapsed) {
-  Trend next{.bytes_per_second = trend.bytes_per_second, .last = after};
+Trend WithReading(Trend trend, const Sizes& sizes, base::Moment now) {
+  const std::optional<Sizes> last = std::exchange(trend.last, sizes);
+  const base::Duration elapsed = now - std::exchange(trend.measured_at, now);
+  // One new container between two readings that follow at once is no flood.
+  if (!last || elapsed < kShortest / 2) return trend;
   const double seconds = base::Seconds(elapsed);
-  if (!trend.last || seconds <= 0) return next;
   for (const ListKind list : kLists) {
-    const double growth =
-        static_cast<double>(before[list]) - static_cast<double>((*trend.last)[list]);
-    const double remembered = trend.bytes_per_second[list] * std::exp2(-seconds / kHalfLifeSeconds);
-    next.bytes_per_second[list] = std::max(remembered, growth / seconds);
+    const double growth = static_cast<double>(sizes[list]) - static_cast<double>((*last)[list]);
+    double& rate = trend.bytes_per_second[list];
+    rate = std::max(rate * std::exp2(-seconds / kHalfLifeSeconds), growth / seconds);
   }
-  return next;
+  return trend;
 }
 
 base::Duration NextInterval(const Trend& trend, std::uint64_t limit_bytes, base::Duration longest) {

@@ -1,0 +1,42 @@
+#include "guard/engine/summary.h"
+
+#include "guard/plan/forecast.h"
+
+namespace guard {
+
+void CycleSummary::Saw(const Analysis& node, const Retries& retries) {
+  if (marks.limit == 0) before = node.lists;
+  marks = node.marks;
+  after = node.lists;
+  if (removed.empty()) return;
+  // What the runtime still lists was not removed, whatever it said.
+  TextSet<std::string_view> listed;
+  ForEachList(node.seen.runtime, [&](ListKind, const auto& items) {
+    for (const auto& item : items) {
+      if (retries.Waiting(item.id) != nullptr) listed.insert(item.id);
+    }
+  });
+  std::erase_if(removed, [&](const Removal& each) {
+    return each.kind != Kind::kPod && listed.contains(each.id);
+  });
+}
+
+void CycleSummary::Add(Outcome outcome) {
+  std::ranges::move(outcome.removed, std::back_inserter(removed));
+  std::ranges::move(outcome.failures, std::back_inserter(failures));
+  std::ranges::move(outcome.statuses_written, std::back_inserter(statuses_written));
+  kubelet_restarts += outcome.kubelet_restarts;
+}
+
+void CycleSummary::End(Plan last, const Policy& policy, const State& state) {
+  plan = std::move(last);
+  if (!dry_run) return;
+  const Plan forecast = Forecast(*plan, policy, state);
+  after = forecast.after;
+  removed = PlannedRemovals(forecast);
+  if (!plan->recovery.next) return;
+  for (const auto& [pod, result] : plan->recovery.settled) statuses_written.push_back(result);
+  kubelet_restarts = statuses_written.empty() ? 1 : 2;
+}
+
+}  // namespace guard

@@ -1,0 +1,137 @@
+// What the API server says of this node and its pods.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/clock.h"
+#include "base/text_map.h"
+
+namespace guard {
+
+using base::TextMap;
+using base::TextSet;
+
+// A pod's controller. Both are empty for a bare pod.
+struct Owner {
+  std::string kind;
+  std::string name;
+};
+
+enum class Phase : std::uint8_t { kPending, kRunning, kSucceeded, kFailed, kUnknown };
+
+enum class RestartPolicy : std::uint8_t { kAlways, kOnFailure, kNever };
+
+// Restarts a container whose exit code is, or is not, one of these.
+struct RestartRule {
+  bool in = false;
+  std::vector<std::int32_t> codes;
+};
+
+struct ContainerSpec {
+  enum class Role : std::uint8_t { kInit, kSidecar, kRegular };
+
+  std::string name;
+  std::string image;
+  Role role = Role::kRegular;
+  RestartPolicy restart = RestartPolicy::kAlways;  // Its own, or else its pod's.
+  std::vector<RestartRule> rules;
+};
+
+// Who wrote a pod's phase, as far as its managedFields prove that.
+enum class PhaseWriter : std::uint8_t { kUnknown, kKubelet, kOther };
+
+// The few fields that we keep of a pod in the API.
+struct ApiPod {
+  std::string uid;
+  std::string name;
+  std::string pod_namespace;
+  Phase phase = Phase::kUnknown;
+  base::Time created_at;
+  std::optional<base::Time> finished_at;  // Of the container that finished last.
+  std::optional<base::Time> active_at;    // The latest other sign of life in its status.
+  std::optional<base::Time> reported_at;  // The latest start or end of a container in its status.
+  std::string cause;  // Of a finished pod: Completed, Error, Evicted, OutOfcpu and so on.
+  Owner owner;
+  std::chrono::seconds grace{30};
+  bool restarts_always = false;
+  bool keep = false;
+  bool deleting = false;
+  bool mirror = false;
+  bool of_job = false;
+  bool critical = false;
+  std::string finalizer;  // The first, if it has any.
+  PhaseWriter phase_writer = PhaseWriter::kUnknown;
+  std::uint64_t phase_version = 0;  // It changes whenever the phase is written.
+  // These two are known only until it has finished. Init containers come first.
+  std::vector<ContainerSpec> containers;
+  bool restart_rules_unknown = false;
+  bool had_container = false;
+
+  [[nodiscard]] bool may_finish() const {
+    return std::ranges::any_of(containers, [](const ContainerSpec& each) {
+      return each.restart != RestartPolicy::kAlways;
+    });
+  }
+
+  // An init container may have finished long before the pod failed.
+  [[nodiscard]] base::Time age_start() const {
+    return std::max(finished_at, active_at).value_or(created_at);
+  }
+
+  [[nodiscard]] bool finished() const {
+    return phase == Phase::kSucceeded || phase == Phase::kFailed;
+  }
+
+  [[nodiscard]] bool finished_by_kubelet() const {
+    return finished() && phase_writer == PhaseWriter::kKubelet;
+  }
+};
+
+using ApiPods = TextMap<std::string, ApiPod>;  // By UID.
+
+// The kubelet's loop that lists the runtime, as its Ready condition tells of it.
+enum class Pleg : std::uint8_t { kUnknown, kHealthy, kUnhealthy };
+
+struct ApiNode {
+  std::string name;
+  std::string boot_id;
+  std::optional<std::uint64_t> pod_capacity;
+  std::string runtime;  // Its name, such as "containerd".
+  std::string runtime_version;
+  std::optional<std::int64_t> kubelet_minor_version;
+  Pleg pleg = Pleg::kUnknown;
+  bool silent = false;  // Its kubelet has stopped reporting.
+  base::Time read_at;
+  std::optional<std::string> guard_condition;  // The reason of its CRIPressure.
+};
+
+struct ApiView {
+  // Why this is not a complete list of the node's pods; empty if it is. Pods read before a failure
+  // stay in `pods`, where they can only ever protect.
+  std::string problem = "the API was not asked";
+  bool fresh = false;  // A consistent list, requested after the runtime was read.
+  // Why a consistent list has just failed, where this view is from a watch that still works.
+  std::string list_problem;
+  base::Duration retry_after{};  // What the server asked for when it refused a list.
+  bool turned_off = false;
+  ApiNode node{};
+  std::shared_ptr<const ApiPods> pods = std::make_shared<const ApiPods>();
+
+  [[nodiscard]] bool HasBoot(std::string_view boot_id) const {
+    return !node.boot_id.empty() && node.boot_id == boot_id;
+  }
+
+  // Why this cannot be taken for the node of the machine with that boot id; empty if it can.
+  [[nodiscard]] std::string WhyUntrusted(const std::string& boot_id) const {
+    if (!problem.empty() || HasBoot(boot_id)) return problem;
+    return "node " + node.name + " has boot id '" + node.boot_id +
+           "' in the API, but this machine's is '" + boot_id +
+           "'; check --node-name and --kubeconfig";
+  }
+};
+
+}  // namespace guard

@@ -1,0 +1,48 @@
+// The pure functions that change the state.
+#pragma once
+
+#include "guard/plan/removal.h"
+
+namespace guard {
+
+inline constexpr std::string_view kCameBack =
+    "the runtime said that it removed the item, but still lists it";
+
+// What an action did.
+struct Outcome {
+  std::vector<Removal> removed;
+  std::vector<Failure> failures;
+  // Ids, and why. They had changed since the plan was made, or someone else was removing them.
+  std::vector<std::pair<std::string, std::string>> skipped;
+  int kubelet_restarts = 0;
+  std::vector<PodResult> statuses_written;
+  base::Backoff deletion_pace;  // After deletions, the pace to go on with.
+  bool plan_done = false;       // All that the plan had for this action went.
+  bool made_room = false;       // It ended after the steps that make the lists fit.
+  bool interrupted = false;     // The runtime went away, or we were told to stop.
+};
+
+struct Round {
+  const Plan& plan;
+  Action action;
+  const Outcome& outcome;
+  base::Moment ended_at;
+};
+
+// For a new daemon, or for another runtime or API: only the limit on recoveries still holds.
+State FreshState(base::Moment next_recovery_at);
+State BeginCycle(State state, base::Moment now);
+State Advance(State state, const Round& round);
+
+// The same for each part.
+Retries BeginCycle(Retries retries, base::Moment now);
+RecoveryState BeginCycle(RecoveryState recovery, base::Moment now);
+DeletionState BeginCycle(DeletionState deletions);
+CycleState Advance(CycleState cycle, const Round& round);
+ApiState Advance(ApiState api, const Round& round, bool recovering);
+Retries Advance(Retries retries, const Round& round);
+RecoveryState Advance(RecoveryState recovery, const Round& round);
+EvictionState Advance(EvictionState evictions, const Round& round);
+DeletionState Advance(DeletionState deletions, const Round& round);
+
+}  // namespace guard

@@ -1,0 +1,28 @@
+// Remembers which terminated pods may be deleted, and how fast.
+#include "guard/state/advance.h"
+
+namespace guard {
+
+DeletionState BeginCycle(DeletionState deletions) {
+  deletions.over = false;
+  return deletions;
+}
+
+DeletionState Advance(DeletionState deletions, const Round& round) {
+  const auto& [plan, action, outcome, now] = round;
+  if (plan.seen.listed || plan.seen.api.fresh) deletions.confirmed.clear();
+  if (plan.seen.api.fresh) {
+    for (const ApiPod* pod : plan.deletions.pods) deletions.confirmed.insert(pod->uid);
+    deletions.confirmed_until = plan.deletions.confirmed_until;
+  }
+  if (action != Action::kDeletePods) return deletions;
+  for (const Removal& each : outcome.removed) deletions.confirmed.erase(each.id);
+  for (const Failure& each : outcome.failures) deletions.confirmed.erase(each.id);
+  for (const auto& [uid, why] : outcome.skipped) deletions.confirmed.erase(uid);
+  deletions.pace = outcome.deletion_pace;
+  // Otherwise the list grew too old for a large surplus, and the rest needs another.
+  deletions.over = outcome.plan_done || !outcome.failures.empty();
+  return deletions;
+}
+
+}  // namespace guard
