@@ -49,7 +49,7 @@ def move(release, pool, /, **labels):
 
 def test_the_first_release_upgrades_with_its_values(release, tenants):
     release.helm("install", "cri-guard", RELEASED)
-    release.helm("upgrade", "cri-guard", release.chart.path, "--reuse-values")
+    release.helm("upgrade", "cri-guard", release.chart.path, "--reset-then-reuse-values")
     move(release, "default")
     tenants.wait_for_condition("False")
     assert release.pod()["spec"]["priorityClassName"] == "system-node-critical"

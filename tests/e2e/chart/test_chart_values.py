@@ -49,11 +49,16 @@ def test_the_released_objects_keep_their_names_and_what_is_immutable(chart):
         assert new.one(kind)["roleRef"] == old.one(kind)["roleRef"]
 
 
-def test_the_released_defaults_give_the_same_objects(chart, tmp_path):
+def test_the_released_defaults_are_refused_with_the_flag_that_works(tmp_path):
     """They replace values.yaml in `helm upgrade --reuse-values`."""
     shutil.copytree(SOURCE, tmp_path / "cri-guard")
     shutil.copy(RELEASED / "values.yaml", tmp_path / "cri-guard")
-    assert Chart(tmp_path / "cri-guard").render(EVERY_OBJECT) == chart.render(EVERY_OBJECT)
+    assert "--reset-then-reuse-values" in Chart(tmp_path / "cri-guard").helm("template").stderr
+
+
+@pytest.mark.parametrize("key", ["kubeletRootDir", "tolerations", "priorityClassName", "rbac"])
+def test_a_null_turns_nothing_off_in_silence(chart, key):
+    assert f"{key} is absent or null" in chart.helm("template", f"--set={key}=null").stderr
 
 
 @pytest.mark.parametrize("condition", [{}, {"condition": "cri-guard.enabled"}])
@@ -158,7 +163,7 @@ def test_the_state_folder_is_writable(chart, values, path, source):
 
 
 @pytest.mark.parametrize("values, path", [
-    ({}, "/var/lib/kubelet/pods"), ({"kubeletRootDir": None}, "/var/lib/kubelet/pods"),
+    ({}, "/var/lib/kubelet/pods"),
     ({"kubeletRootDir": "/var/lib/k0s/kubelet/"}, "/var/lib/k0s/kubelet/pods")])
 def test_the_kubelets_pods_are_mounted_at_their_own_path_and_follow_the_node(chart, values, path):
     objects = chart.render(values)

@@ -1,16 +1,15 @@
 {{/*
-`helm upgrade --reuse-values` brings the older chart's defaults in place of values.yaml. So each
-value that the first release did not have may be absent, and has its default in the templates too.
+Not empty if the release makes anything. A value that is absent would silently turn something off,
+as after `helm upgrade --reuse-values`, which brings an older chart's defaults in place of values.yaml.
 */}}
-
-{{/* Not empty if the release makes anything. */}}
 {{- define "cri-guard.enabled" -}}
-{{ if ne (toString .Values.enabled) "false" }}true{{ end }}
+{{- range list "enabled" "kubeletRootDir" "stateVolume" "serviceAccount" "rbac" "cleanupHook"
+    "updateStrategy" "priorityClassName" "tolerations" }}
+  {{- if not (hasKey $.Values .) }}
+    {{- fail (printf "%s is absent or null. Give it a value, or upgrade with --reset-then-reuse-values in place of --reuse-values" .) }}
+  {{- end }}
 {{- end }}
-
-{{/* Not empty if it makes roles and bindings. */}}
-{{- define "cri-guard.rbac" -}}
-{{ if dig "create" true (.Values.rbac | default dict) }}true{{ end }}
+{{- if .Values.enabled }}true{{ end }}
 {{- end }}
 
 {{- define "cri-guard.name" -}}
@@ -34,8 +33,8 @@ app.kubernetes.io/instance: {{ quote .Pool.instance }}
 {{- end }}
 
 {{- define "cri-guard.account" -}}
-{{- $account := .Values.serviceAccount | default dict }}
-{{- if not (or $account.name (dig "create" true $account)) }}
+{{- $account := .Values.serviceAccount }}
+{{- if not (or $account.name $account.create) }}
   {{- fail "serviceAccount.create=false needs serviceAccount.name" }}
 {{- end }}
 {{- $account.name | default (include "cri-guard.name" .) }}

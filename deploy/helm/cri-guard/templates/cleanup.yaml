@@ -1,7 +1,7 @@
 {{- /* Rendered files would be applied at once, and leave these rights behind. */}}
 {{- $wanted := toString .Values.cleanupHook }}
 {{- if and (include "cri-guard.enabled" .) (or (eq $wanted "true")
-    (and (ne $wanted "false") (include "cri-guard.rbac" .) (lookup "v1" "Namespace" "" "default"))) }}
+    (and (ne $wanted "false") .Values.rbac.create (lookup "v1" "Namespace" "" "default"))) }}
 {{- $labels := .Values.commonLabels | default dict | toJson }}
 {{- $name := print (include "cri-guard.name" . | trunc 55 | trimAll "-.") "-cleanup" }}
 {{- $selector := list }}

@@ -2,12 +2,12 @@
 {{- range (include "cri-guard.pools" . | fromJson).pools }}
 {{- $state := get .Values.config "state-dir" | default "/var/lib/cri-guard" }}
 {{- $folder := include "cri-guard.socket" . | dir }}
-{{- $kubelet := dig "kubeletRootDir" "/var/lib/kubelet" .Values }}
+{{- $kubelet := .Values.kubeletRootDir }}
 {{- $pods := print $kubelet "/pods" | clean }}
 {{- $labels := mergeOverwrite (dict) (.Values.commonLabels | default dict) (.Values.podLabels | default dict)
     (include "cri-guard.selector" . | fromYaml)
     (dict "app.kubernetes.io/version" .Chart.AppVersion "cri-guard/pool" .Pool.name) }}
-{{- $strategy := .Values.updateStrategy | default dict }}
+{{- $strategy := .Values.updateStrategy }}
 {{- $checksum := dict "checksum/config" (include "cri-guard.config" . | sha256sum) }}
 {{- $memory := dict "limits" (dict "memory" (include "cri-guard.memoryLimit" .)) }}
 ---
@@ -27,7 +27,7 @@ spec:
   selector:
     matchLabels: {{- include "cri-guard.selector" . | nindent 6 }}
   updateStrategy:
-    type: {{ $strategy.type | default "RollingUpdate" }}
+    type: {{ required "updateStrategy.type is absent or null" $strategy.type }}
     {{- if ne (toString $strategy.type) "OnDelete" }}
     # No surge: a second guard on a socket refuses to start.
     rollingUpdate:
@@ -40,10 +40,10 @@ spec:
     spec:
       serviceAccountName: {{ include "cri-guard.account" . | quote }}
       automountServiceAccountToken: true
-      {{- with dig "priorityClassName" "system-node-critical" .Values }}
+      {{- with .Values.priorityClassName }}
       priorityClassName: {{ quote . }}
       {{- end }}
-      tolerations: {{- dig "tolerations" (list (dict "operator" "Exists")) .Values | toYaml | nindent 8 }}
+      tolerations: {{- .Values.tolerations | toYaml | nindent 8 }}
       enableServiceLinks: false
       {{- with pick .Values "hostNetwork" "nodeSelector" }}
       {{- toYaml . | nindent 6 }}

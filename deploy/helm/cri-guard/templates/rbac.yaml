@@ -12,18 +12,18 @@
     {{- $deletes = or $deletes (include "cri-guard.deletes" .) }}
   {{- end }}
 {{- end }}
-{{- if dig "create" true (.Values.serviceAccount | default dict) }}
+{{- if .Values.serviceAccount.create }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: {{ $account }}
   namespace: {{ quote .Release.Namespace }}
   labels: {{- include "cri-guard.labels" . | nindent 4 }}
-  {{- with (.Values.serviceAccount | default dict).annotations }}
+  {{- with .Values.serviceAccount.annotations }}
   annotations: {{- toYaml . | nindent 4 }}
   {{- end }}
 {{- end }}
-{{- if include "cri-guard.rbac" . }}
+{{- if .Values.rbac.create }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
