@@ -32,9 +32,7 @@ absl::StatusOr<Subjects> FetchPod(kube::Client& client, const std::string& pods_
                                   const std::string& name, const std::string& source) {
   ASSIGN_OR_RETURN(const auto response,
                    client.Open({.path = pods_path + "/" + kube::UrlEscape(name)}, "get pods"));
-  std::string text(kMaxInputBytes, '\0');
-  text.resize(
-      static_cast<std::size_t>(response->body().read(text.data(), std::ssize(text)).gcount()));
+  const std::string text = response->Read(kMaxInputBytes);
   RETURN_IF_ERROR(response->status());
   return Recognise({{source, text}});
 }
@@ -52,7 +50,7 @@ Survey SurveyCluster(kube::Client& client) {
         names.push_back(pod["/metadata/name"]);
     });
     const auto listed =
-        kube::ReadPages(client, path, "PodList", "list pods in " + pod_namespace, pods);
+        kube::ReadPages(client, {path, "PodList", "list pods in " + pod_namespace}, pods);
     if (!listed.ok()) survey.Add(listed.status());
     for (const std::string& name : names) {
       const auto read = FetchPod(client, path, name, fmt::format("pod {}/{}", pod_namespace, name));
@@ -76,14 +74,14 @@ absl::StatusOr<std::vector<NodeLoad>> LoadByNode(kube::Client& client) {
       load.capacity = *capacity;
   });
   RETURN_IF_ERROR(
-      kube::ReadPages(client, "/api/v1/nodes", "NodeList", "list nodes", nodes).status());
+      kube::ReadPages(client, {"/api/v1/nodes", "NodeList", "list nodes"}, nodes).status());
   EachItem pods({"/spec/nodeName", "/metadata/deletionTimestamp"}, [&](const Fields& pod) {
     if (pod["/metadata/deletionTimestamp"].empty()) ++by_name[pod["/spec/nodeName"]].terminated;
   });
   for (const std::string phase : {"Succeeded", "Failed"}) {
     const std::string path =
         "/api/v1/pods?fieldSelector=" + kube::UrlEscape("status.phase=" + phase);
-    RETURN_IF_ERROR(kube::ReadPages(client, path, "PodList", "list pods", pods).status());
+    RETURN_IF_ERROR(kube::ReadPages(client, {path, "PodList", "list pods"}, pods).status());
   }
   std::vector<NodeLoad> loads;
   loads.reserve(by_name.size());

@@ -16,8 +16,10 @@ Result ClearCondition(const Invocation& invocation) {
     if (node.guard_condition) names.push_back(node.name);
   });
   RETURN_IF_ERROR(
-      kube::ReadPages(*api, "/api/v1/nodes?labelSelector=" + kube::UrlEscape(settings.selector),
-                      "NodeList", "list nodes", nodes)
+      kube::ReadPages(*api,
+                      {"/api/v1/nodes?labelSelector=" + kube::UrlEscape(settings.selector),
+                       "NodeList", "list nodes"},
+                      nodes)
           .status());
   Exit exit = Exit::kWell;
   for (const std::string& name : names) {

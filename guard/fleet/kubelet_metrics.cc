@@ -4,8 +4,6 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 
-#include "guard/fleet/bulk_list.h"
-
 namespace guard::fleet {
 
 absl::StatusOr<KubeletMetrics> ReadKubeletMetrics(kube::Client& client, const std::string& node) {
@@ -16,8 +14,9 @@ absl::StatusOr<KubeletMetrics> ReadKubeletMetrics(kube::Client& client, const st
       const auto response,
       client.Open({.path = fmt::format("/api/v1/nodes/{}/proxy/metrics", kube::UrlEscape(node))},
                   "get nodes/proxy"));
-  std::string text;
-  RETURN_IF_ERROR(ReadBody(*response, kMostBytes, text));
+  const std::string text = response->Read(kMostBytes);
+  if (text.size() == kMostBytes) return absl::OutOfRangeError("the answer is too long");
+  RETURN_IF_ERROR(response->status());
   KubeletMetrics metrics;
   for (const absl::string_view line : absl::StrSplit(text, '\n')) {
     double number = 0;

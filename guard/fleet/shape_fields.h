@@ -5,7 +5,7 @@
 #include <map>
 
 #include "guard/explain/weight.h"
-#include "guard/kube/json_stream.h"
+#include "guard/kube/json_reader.h"
 #include "guard/kube/owner_fields.h"
 
 namespace guard::fleet {

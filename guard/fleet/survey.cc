@@ -7,11 +7,11 @@
 
 #include "base/file.h"
 #include "base/threads.h"
-#include "guard/fleet/bulk_list.h"
 #include "guard/fleet/kubelet_metrics.h"
 #include "guard/fleet/shape_fields.h"
 #include "guard/kube/kubeconfig.h"
 #include "guard/kube/node_fields.h"
+#include "guard/kube/paging.h"
 
 namespace guard::fleet {
 namespace {
@@ -114,8 +114,23 @@ class PodTally {
   std::string recent_ = base::FormatTime(std::chrono::system_clock::now() - kRecent);
 };
 
-absl::Status ReadPods(kube::Client& client, const kube::KeepAlive& connection, bool selected,
-                      const Survey& survey, PodTally& tally) {
+// A list that expires half-way starts again, so `forget` is called before each try.
+absl::Status ReadWholeList(kube::Client& client, kube::ListRequest request,
+                           kube::JsonVisitor& items, const std::function<void()>& forget) {
+  using namespace std::chrono_literals;
+  request.when_throttled = {.backoff = {1s, 8s}, .left = 4, .longest_asked = 32s};
+  const auto read = [&] {
+    forget();
+    return kube::ReadPages(client, request, items).status();
+  };
+  base::Clock clock;
+  base::RetryBudget when_expired{.left = 2};
+  return base::Retry(clock, {}, when_expired, read, [](const absl::Status& status) {
+    return absl::IsOutOfRange(status) ? std::optional(0s) : std::nullopt;
+  });
+}
+
+absl::Status ReadPods(kube::Client& client, bool selected, const Survey& survey, PodTally& tally) {
   // Each list makes the API server look at every pod, so only a few nodes are worth one each.
   constexpr std::size_t kFewNodes = 10;
   std::vector<std::string> names{""};
@@ -127,9 +142,9 @@ absl::Status ReadPods(kube::Client& client, const kube::KeepAlive& connection, b
     ShapeFields pods("/items", [&](const ShapedPod& pod) { tally.Add(pod); });
     const std::string query =
         name.empty() ? "" : "?fieldSelector=" + kube::UrlEscape("spec.nodeName=" + name);
-    RETURN_IF_ERROR(ReadBulkList(client, connection,
-                                 {"/api/v1/pods" + query, "PodList", "list pods in all namespaces"},
-                                 pods, [&] { tally.Forget(name); }));
+    RETURN_IF_ERROR(
+        ReadWholeList(client, {"/api/v1/pods" + query, "PodList", "list pods in all namespaces"},
+                      pods, [&] { tally.Forget(name); }));
   }
   tally.SetCauses();
   return absl::OkStatus();
@@ -235,18 +250,16 @@ absl::StatusOr<kube::Credentials> UsersCredentials(const std::string& kubeconfig
 absl::StatusOr<Survey> SurveyFleet(kube::Client& client, const Settings& settings) {
   const std::string& selector = settings.selector;
   Survey survey{.marks = WatermarksFor(settings.message_limit, settings.policy)};
-  const kube::KeepAlive connection;
   kube::NodeFields nodes("/items",
                          [&](ApiNode node) { survey.nodes.push_back({std::move(node)}); });
   const std::string query = selector.empty() ? "" : "?labelSelector=" + kube::UrlEscape(selector);
-  RETURN_IF_ERROR(ReadBulkList(client, connection,
-                               {"/api/v1/nodes" + query, "NodeList", "list nodes"}, nodes,
-                               [&] { survey.nodes.clear(); }));
+  RETURN_IF_ERROR(ReadWholeList(client, {"/api/v1/nodes" + query, "NodeList", "list nodes"}, nodes,
+                                [&] { survey.nodes.clear(); }));
   if (survey.nodes.empty() && !selector.empty())
     return base::Invalid("no node has the labels '{}'. See: kubectl get nodes --show-labels",
                          selector);
   PodTally tally(survey.nodes);
-  RETURN_IF_ERROR(ReadPods(client, connection, !selector.empty(), survey, tally));
+  RETURN_IF_ERROR(ReadPods(client, !selector.empty(), survey, tally));
   Rank(survey);
   AskKubelets(client, settings.fleet.kubelets_asked, survey);
   Rank(survey);

@@ -13,7 +13,7 @@ absl::Status Refusal(Response& response, std::string_view permission) {
   constexpr std::chrono::seconds kLongestWait{300};
   const int code = response.code();
   Fields answer{"/message"};
-  VisitJson(response.body(), answer).IgnoreError();
+  VisitJson(response.Read(kMostAnswerBytes), answer).IgnoreError();
   const std::string what = code == 403 ? fmt::format("missing permission to {}", permission)
                                        : fmt::format("cannot {}", permission);
   const std::string quote = answer["/message"].substr(0, kLongestQuote);
@@ -57,7 +57,7 @@ absl::StatusOr<std::unique_ptr<Response>> Client::Open(Request request,
 
 absl::Status Client::Call(Request request, std::string_view permission, JsonVisitor& visitor) {
   ASSIGN_OR_RETURN(const auto response, Open(std::move(request), permission));
-  const absl::Status parsed = VisitJson(response->body(), visitor);
+  const absl::Status parsed = VisitJson(response->Read(kMostAnswerBytes), visitor);
   if (!parsed.ok()) RETURN_IF_ERROR(response->status());
   return base::Within(fmt::format("cannot {}", permission), parsed);
 }

@@ -12,9 +12,12 @@
 #include "guard/kube/credentials.h"
 #include "guard/kube/exec_plugin.h"
 #include "guard/kube/https.h"
-#include "guard/kube/json_stream.h"
+#include "guard/kube/json_reader.h"
 
 namespace guard::kube {
+
+// Of one object, one event or one page. etcd stores no object over 1.5 MiB by default.
+inline constexpr std::size_t kMostAnswerBytes = std::size_t{16} << 20;
 
 absl::StatusCode CodeOfHttp(int http_code);
 

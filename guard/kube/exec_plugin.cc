@@ -2,8 +2,6 @@
 
 #include <absl/strings/escaping.h>
 
-#include <sstream>
-
 #include "base/json.h"
 #include "base/process.h"
 #include "base/text.h"
@@ -38,10 +36,9 @@ absl::StatusOr<base::Time> Run(Credentials& credentials, const ExecPlugin& plugi
   environment.push_back("KUBERNETES_EXEC_INFO=" + ExecInfo(credentials, plugin));
   ASSIGN_OR_RETURN(const std::string output,
                    base::Capture(plugin.command, environment, timeout, stop));
-  std::istringstream stream(output);
   Fields answer{"/status/token", "/status/clientCertificateData", "/status/clientKeyData",
                 "/status/expirationTimestamp"};
-  RETURN_IF_ERROR(VisitJson(stream, answer));
+  RETURN_IF_ERROR(VisitJson(output, answer));
   credentials.token = answer["/status/token"];
   credentials.certificate_pem = answer["/status/clientCertificateData"];
   credentials.key_pem = answer["/status/clientKeyData"];

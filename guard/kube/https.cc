@@ -3,7 +3,6 @@
 #include <curl/curl.h>
 
 #include <array>
-#include <streambuf>
 
 #include "base/file.h"
 #include "base/late_library.h"
@@ -53,7 +52,7 @@ std::string UrlPart(CURLU* url, CURLUPart part) {
 
 KeepAlive::KeepAlive() : multi_(curl_multi_init(), curl_multi_cleanup) {}
 
-class Response::Transfer final : public std::streambuf {
+class Response::Transfer {
  public:
   Transfer(const Credentials& credentials, const Request& request, std::stop_token stop)
       : server_(credentials.server),
@@ -93,7 +92,7 @@ class Response::Transfer final : public std::streambuf {
   }
   Transfer(const Transfer&) = delete;
   Transfer& operator=(const Transfer&) = delete;
-  ~Transfer() override { curl_multi_remove_handle(multi_.get(), easy_.get()); }
+  ~Transfer() { curl_multi_remove_handle(multi_.get(), easy_.get()); }
 
   int Code() {
     while (Info<long>(CURLINFO_RESPONSE_CODE) < 200 && Pump()) {
@@ -185,12 +184,6 @@ class Response::Transfer final : public std::streambuf {
     return true;
   }
 
-  int_type underflow() override {
-    if (Next().empty()) return traits_type::eof();
-    setg(reading_.data(), reading_.data(), reading_.data() + reading_.size());
-    return traits_type::to_int_type(reading_.front());
-  }
-
   std::string server_;
   std::stop_token stop_;
   TextList headers_;
@@ -205,8 +198,7 @@ class Response::Transfer final : public std::streambuf {
 };
 
 Response::Response(const Credentials& credentials, const Request& request, std::stop_token stop)
-    : transfer_(std::make_unique<Transfer>(credentials, request, std::move(stop))),
-      body_(transfer_.get()) {}
+    : transfer_(std::make_unique<Transfer>(credentials, request, std::move(stop))) {}
 
 Response::~Response() = default;
 
@@ -216,7 +208,19 @@ std::chrono::seconds Response::retry_after() const {
   return std::chrono::seconds(transfer_->Info<curl_off_t>(CURLINFO_RETRY_AFTER));
 }
 
-std::string_view Response::Next() { return transfer_->Next(); }
+std::string Response::ReadUntil(std::optional<char> last, std::size_t most, std::string text) {
+  text.clear();
+  while (text.size() < most && (text.empty() || text.back() != last)) {
+    if (unread_.empty()) unread_ = transfer_->Next();
+    if (unread_.empty()) break;
+    std::string_view piece = unread_.substr(0, most - text.size());
+    const std::size_t end = last ? piece.find(*last) : std::string_view::npos;
+    if (end != std::string_view::npos) piece = piece.substr(0, end + 1);
+    text += piece;
+    unread_.remove_prefix(piece.size());
+  }
+  return text;
+}
 
 absl::Status Response::status() const { return transfer_->status(); }
 

@@ -1,9 +1,9 @@
-// One HTTPS request, whose answer is read as a stream: a list of large pods is never held whole.
+// One HTTPS request, whose answer is read as it comes in.
 #pragma once
 
 #include <chrono>
-#include <istream>
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -43,16 +43,22 @@ class Response {
   // Waits for the headers. Zero if none came.
   int code();
   [[nodiscard]] std::chrono::seconds retry_after() const;
-  std::istream& body() { return body_; }
-  // In place of `body`: the next piece of it, which lasts until the next call. Empty at the end.
-  std::string_view Next();
+  // What is left of the body, but at most `most` bytes. It takes over the memory of `buffer`.
+  std::string Read(std::size_t most, std::string buffer = {}) {
+    return ReadUntil(std::nullopt, most, std::move(buffer));
+  }
+  // The same, up to and with the next line's end. Empty at the end of the body.
+  std::string ReadLine(std::size_t most) { return ReadUntil('\n', most, {}); }
   // What cut the exchange short, if anything has.
   [[nodiscard]] absl::Status status() const;
 
  private:
   class Transfer;
+
+  std::string ReadUntil(std::optional<char> last, std::size_t most, std::string text);
+
   std::unique_ptr<Transfer> transfer_;
-  std::istream body_;
+  std::string_view unread_;  // Of the piece that came last.
 };
 
 // The body of a plain HTTP answer with the code 200, from this machine.

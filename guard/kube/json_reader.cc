@@ -1,72 +1,83 @@
-#include "guard/kube/json_stream.h"
+#include "guard/kube/json_reader.h"
 
-#include <vector>
-
-#include "base/json.h"
+#include <simdjson.h>
 
 namespace guard::kube {
 namespace {
 
-using base::Json;
+namespace dom = simdjson::dom;
 
-class PathTracker final : public nlohmann::json_sax<Json> {
+class Walker {
  public:
-  explicit PathTracker(JsonVisitor& visitor) : visitor_(visitor) {}
+  explicit Walker(JsonVisitor& visitor) : visitor_(visitor) {}
 
-  bool null() override { return true; }
-  bool boolean(bool value) override { return Emit(value ? "true" : "false"); }
-  bool number_integer(number_integer_t value) override { return Emit(std::to_string(value)); }
-  bool number_unsigned(number_unsigned_t value) override { return Emit(std::to_string(value)); }
-  bool number_float(number_float_t /*value*/, const string_t& text) override { return Emit(text); }
-  bool string(string_t& value) override { return Emit(value); }
-  bool binary(binary_t& /*value*/) override { return true; }
-  bool start_array(std::size_t /*size*/) override { return true; }
-  bool end_array() override { return true; }
-
-  bool start_object(std::size_t /*size*/) override {
-    objects_.push_back(path_.size());
-    return objects_.size() <= kMaxDepth;
-  }
-  bool key(string_t& key) override {
-    path_.resize(objects_.back());
-    path_.append("/").append(key);
-    return true;
-  }
-  bool end_object() override {
-    path_.resize(objects_.back());
-    objects_.pop_back();
-    visitor_.EndObject(path_);
-    return true;
-  }
-
-  // The library's message quotes the input, which may hold a secret.
-  bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
-                   const Json::exception& /*error*/) override {
-    return false;
+  void Walk(dom::element element) {
+    switch (element.type()) {
+      case dom::element_type::OBJECT:
+        if (visitor_.Wants(path_)) WalkObject(element.get_object().value_unsafe());
+        return;
+      case dom::element_type::ARRAY:
+        if (!visitor_.Wants(path_)) return;
+        for (const dom::element item : dom::array(element)) Walk(item);
+        return;
+      case dom::element_type::STRING:
+        return visitor_.Value(path_, value_.assign(element.get_string().value_unsafe()));
+      case dom::element_type::INT64:
+        return visitor_.Value(path_, std::to_string(element.get_int64().value_unsafe()));
+      case dom::element_type::BOOL:
+        return visitor_.Value(path_, element.get_bool().value_unsafe() ? "true" : "false");
+      default:
+        return;
+    }
   }
 
  private:
-  // Go's limit, so that nothing a tenant can store makes the node's pods unreadable.
-  static constexpr std::size_t kMaxDepth = 10'010;
-
-  bool Emit(const std::string& value) {
-    visitor_.Value(path_, value);
-    return true;
+  void WalkObject(dom::object object) {
+    const std::size_t length = path_.size();
+    for (const auto& [key, value] : object) {
+      path_.push_back('/');
+      path_.append(key);
+      Walk(value);
+      path_.resize(length);
+    }
+    visitor_.EndObject(path_);
   }
 
   JsonVisitor& visitor_;
   std::string path_;
-  std::vector<std::size_t> objects_;  // The path's length at each open object.
+  std::string value_;
 };
 
 }  // namespace
 
-absl::Status VisitJson(std::istream& stream, JsonVisitor& visitor) {
-  PathTracker tracker(visitor);
-  if (Json::sax_parse(stream, &tracker, Json::input_format_t::json, /*strict=*/false)) {
-    return absl::OkStatus();
+struct JsonReader::Parser : dom::parser {};
+
+JsonReader::JsonReader() : parser_(std::make_shared<Parser>()) {}
+
+absl::Status JsonReader::Parse(const std::string& text) {
+  // Go's limit, so that nothing that a tenant can store makes a list unreadable.
+  constexpr std::size_t kMaxDepth = 10'010;
+  if (parser_->allocate(std::max(text.size(), parser_->capacity()), kMaxDepth) !=
+          simdjson::SUCCESS ||
+      parser_->parse(text).error() != simdjson::SUCCESS) {
+    return absl::DataLossError("the response is incomplete or is not valid JSON");
   }
-  return absl::DataLossError("the response is incomplete or is not valid JSON");
+  return absl::OkStatus();
+}
+
+std::string JsonReader::StringAt(std::string_view path) const {
+  std::string_view value;
+  return std::string(parser_->doc.root().at_pointer(path).get(value) == simdjson::SUCCESS ? value
+                                                                                          : "");
+}
+
+void JsonReader::Visit(JsonVisitor& visitor) const { Walker(visitor).Walk(parser_->doc.root()); }
+
+absl::Status VisitJson(const std::string& text, JsonVisitor& visitor) {
+  JsonReader reader;
+  RETURN_IF_ERROR(reader.Parse(text));
+  reader.Visit(visitor);
+  return absl::OkStatus();
 }
 
 }  // namespace guard::kube

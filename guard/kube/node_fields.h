@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "guard/kube/json_stream.h"
+#include "guard/kube/json_reader.h"
 #include "guard/node/observation.h"
 
 namespace guard::kube {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <utility>
 
-#include "guard/kube/json_stream.h"
+#include "guard/kube/json_reader.h"
 
 namespace guard::kube {
 

@@ -1,51 +1,89 @@
 #include "guard/kube/paging.h"
 
-#include "guard/kube/objects.h"
+#include <future>
 
 namespace guard::kube {
 namespace {
 
-// A page of the largest pods that etcd takes still arrives within the default timeout.
-constexpr int kPageSize = 100;
+// A page's length in items follows the size of the page before.
+constexpr std::size_t kPageBytes = std::size_t{4} << 20;
+constexpr std::size_t kFirstPageItems = 100;
+constexpr std::size_t kMostPageItems = 500;
 // Far more than any cluster has pods for; a server that pages for ever is broken.
-constexpr int kMostPages = 10'000;
+constexpr int kMostPages = 100'000;
 
-class Page final : public Fields {
+class Pager {
  public:
-  explicit Page(JsonVisitor& items)
-      : Fields{"/kind", "/metadata/continue", "/metadata/resourceVersion"}, items_(items) {}
+  Pager(Client& client, const ListRequest& request) : client_(client), request_(request) {}
 
-  void Value(std::string_view path, const std::string& value) override {
-    Fields::Value(path, value);
-    items_.Value(path, value);
+  absl::Status Fetch(const std::string& token, JsonReader& page) {
+    while (true) {
+      ASSIGN_OR_RETURN(const auto response, Open(token));
+      text_ = response->Read(kMostAnswerBytes, std::move(text_));
+      const bool too_long = text_.size() == kMostAnswerBytes;
+      if (too_long && limit_ == 1) return Fault("one item is larger than 16 MiB");
+      limit_ = std::clamp<std::size_t>(limit_ * kPageBytes / (text_.size() + 1), 1, kMostPageItems);
+      if (too_long) continue;
+      RETURN_IF_ERROR(response->status());
+      if (const absl::Status parsed = page.Parse(text_); !parsed.ok())
+        return Fault(base::Message(parsed));
+      // Anything else that is valid JSON would read as an empty list.
+      if (page.StringAt("/kind") == request_.kind) return absl::OkStatus();
+      return Fault(fmt::format("the answer is not a {}", request_.kind));
+    }
   }
-  void EndObject(std::string_view path) override { items_.EndObject(path); }
+
+  [[nodiscard]] absl::Status Fault(std::string_view what) const {
+    return base::Error(absl::StatusCode::kDataLoss, "cannot {}: {}", request_.permission, what);
+  }
 
  private:
-  JsonVisitor& items_;
+  absl::StatusOr<std::unique_ptr<Response>> Open(const std::string& token) {
+    const std::string path = fmt::format(
+        "{}{}limit={}{}", request_.path, request_.path.find('?') == std::string::npos ? '?' : '&',
+        limit_, token.empty() ? "" : "&continue=" + UrlEscape(token));
+    const auto open = [&] {
+      return client_.Open({.path = path, .keep_alive = &connection_}, request_.permission);
+    };
+    const auto throttled = [](const auto& response) -> std::optional<base::Duration> {
+      if (!absl::IsResourceExhausted(response.status())) return std::nullopt;
+      return base::RetryAfter(response.status());
+    };
+    base::Clock clock;
+    base::RetryBudget budget = request_.when_throttled;
+    return base::Retry(clock, {}, budget, open, throttled);
+  }
+
+  Client& client_;
+  const ListRequest& request_;
+  KeepAlive connection_;
+  std::string text_;
+  std::size_t limit_ = kFirstPageItems;
 };
 
 }  // namespace
 
-absl::StatusOr<std::string> ReadPages(Client& client, const std::string& path,
-                                      std::string_view kind, std::string_view permission,
+absl::StatusOr<std::string> ReadPages(Client& client, const ListRequest& request,
                                       JsonVisitor& items) {
-  const std::string first =
-      fmt::format("{}{}limit={}", path, path.find('?') == std::string::npos ? '?' : '&', kPageSize);
-  std::string next;
+  Pager pager(client, request);
+  std::string token;
+  JsonReader page;
+  JsonReader next_page;
+  RETURN_IF_ERROR(pager.Fetch(token, page));
   for (int count = 0; count < kMostPages; ++count) {
-    Page page(items);
-    RETURN_IF_ERROR(client.Call(
-        {.path = next.empty() ? first : first + "&continue=" + UrlEscape(next)}, permission, page));
-    // Anything else that is valid JSON would read as an empty list.
-    if (page["/kind"] != kind)
-      return base::Error(absl::StatusCode::kDataLoss, "cannot {}: the answer is not a {}",
-                         permission, kind);
-    if (page["/metadata/continue"].empty()) return page["/metadata/resourceVersion"];
-    if (std::exchange(next, page["/metadata/continue"]) == page["/metadata/continue"]) break;
+    const std::string last_token = std::exchange(token, page.StringAt("/metadata/continue"));
+    if (token.empty()) {
+      page.Visit(items);
+      return page.StringAt("/metadata/resourceVersion");
+    }
+    if (token == last_token) break;
+    // The next page comes in while this one is visited.
+    auto next = std::async(std::launch::async, [&] { return pager.Fetch(token, next_page); });
+    page.Visit(items);
+    RETURN_IF_ERROR(next.get());
+    std::swap(page, next_page);
   }
-  return base::Error(absl::StatusCode::kDataLoss,
-                     "cannot {}: the API server keeps sending more pages", permission);
+  return pager.Fault("the API server keeps sending more pages");
 }
 
 }  // namespace guard::kube

@@ -4,14 +4,21 @@
 #include <string>
 #include <string_view>
 
+#include "base/backoff.h"
 #include "guard/kube/client.h"
 
 namespace guard::kube {
 
-// `path` may have a query. `kind` is what each page must say it is, such as "PodList". `items` sees
-// every page. Returns the list's resource version.
-absl::StatusOr<std::string> ReadPages(Client& client, const std::string& path,
-                                      std::string_view kind, std::string_view permission,
+struct ListRequest {
+  std::string path;       // It may have a query.
+  std::string_view kind;  // What each page must say it is, such as "PodList".
+  std::string_view permission;
+  base::RetryBudget when_throttled;  // For each page. By default, a 429 ends the list.
+};
+
+// `items` sees every page. Returns the list's resource version. kOutOfRange means that the list
+// expired half-way.
+absl::StatusOr<std::string> ReadPages(Client& client, const ListRequest& request,
                                       JsonVisitor& items);
 
 }  // namespace guard::kube

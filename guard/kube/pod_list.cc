@@ -15,7 +15,7 @@ absl::Status ReadListing(Client& client, Listing& listing) {
   ASSIGN_OR_RETURN(listing.node, GetNode(client));
   PodFields items({}, "/items", [&](const ApiPod& pod) { listing.pods[pod.uid] = pod; });
   ASSIGN_OR_RETURN(listing.resource_version,
-                   ReadPages(client, PodsPath(listing.node.name), "PodList", "list pods", items));
+                   ReadPages(client, {PodsPath(listing.node.name), "PodList", "list pods"}, items));
   if (listing.pods.contains("")) return absl::DataLossError("cannot list pods: a pod has no UID");
   return absl::OkStatus();
 }

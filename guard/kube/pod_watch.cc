@@ -135,18 +135,21 @@ absl::Status WatchedPods::Watch() {
                    client_->Open({.path = path, .timeout = length}, "watch pods"));
   SetProblem("");
   absl::Status status;
-  while (status.ok() && !(response->body() >> std::ws).eof()) status = ReadEvent(response->body());
+  // The API server ends each event with a line's end, and has none inside it.
+  for (std::string line; status.ok() && !(line = response->ReadLine(kMostAnswerBytes)).empty();) {
+    if (!base::Trim(line).empty()) status = ReadEvent(line);
+  }
   RETURN_IF_ERROR(response->status());
   // Watching on from the same place would only meet the same event again.
   if (!status.ok()) resource_version_.clear();
   return base::Within("cannot watch pods", status);
 }
 
-absl::Status WatchedPods::ReadEvent(std::istream& stream) {
+absl::Status WatchedPods::ReadEvent(const std::string& line) {
   ApiPod pod;
   PodFields event({"/type", "/object/metadata/resourceVersion", "/object/code", "/object/message"},
                   "/object", [&](ApiPod read) { pod = std::move(read); });
-  RETURN_IF_ERROR(VisitJson(stream, event));
+  RETURN_IF_ERROR(VisitJson(line, event));
   const std::string& type = event["/type"];
   if (type == "ERROR") {
     const auto code = static_cast<int>(base::ParseInteger(event["/object/code"]).value_or(0));

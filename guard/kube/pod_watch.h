@@ -28,7 +28,7 @@ class WatchedPods final : public PodSource {
   void Follow();
   absl::Status Relist();
   absl::Status Watch();
-  absl::Status ReadEvent(std::istream& stream);
+  absl::Status ReadEvent(const std::string& line);
   void NoteDeleted(const ApiPod& pod) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void SetProblem(std::string problem);
   base::Duration Jittered(base::Duration least);

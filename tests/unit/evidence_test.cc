@@ -1,6 +1,4 @@
 // What proves that the kubelet will not start a stopped pod again.
-#include <sstream>
-
 #include "guard/kube/pod_fields.h"
 #include "tests/unit/cycles.h"
 
@@ -137,7 +135,7 @@ TEST_F(Evidence, ARestartProvesNothingOfAPodWhosePhaseWasWrittenMeanwhile) {
 // A pod from its managedFields, the rest of its metadata and the rest of its status.
 ApiPod ReadPod(std::string_view managers, std::string_view metadata = "",
                std::string_view status = "") {
-  std::istringstream json(fmt::format(
+  const std::string json(fmt::format(
       R"({{"metadata": {{{} "managedFields": [{}]}}, "status": {{{} "phase": "Failed"}}}})",
       metadata, managers, status));
   ApiPod pod;

@@ -1,8 +1,6 @@
 // The readers of text that people type and that servers send.
 #include <gtest/gtest.h>
 
-#include <sstream>
-
 #include "base/text.h"
 #include "base/yaml.h"
 #include "guard/kube/pod_fields.h"
@@ -79,7 +77,7 @@ TEST(Yaml, RefusesWhatIsAmbiguousOrEndless) {
 }
 
 TEST(ApiJson, ATenantsAnnotationsCannotPassForFields) {
-  std::istringstream list(R"({"kind": "PodList", "items": [
+  const std::string list(R"({"kind": "PodList", "items": [
     {"metadata": {"uid": "u", "annotations": {"uid": "forged", "/status/phase": "Failed"}},
      "status": {"phase": "Running"}},
     {"metadata": {"uid": "v", "annotations": {"cri-guard/keep": "true"}},
