@@ -11,10 +11,12 @@ from random import Random
 from typing import Iterator
 
 from lab import tools
+from lab.cluster import Cluster
 from lab.cri import KUBELET_LIMIT
 from lab.flood import stopped_pod
 from lab.node import Node
 from lab.pods import Pod
+from lab.wait import wait_for
 
 _STORE = "/var/lib/containerd"
 # With this a container weighs about 900 bytes, so that 18,000 fit and 19,000 do not.
@@ -71,6 +73,12 @@ def _archive(flood: Flood) -> str:
     return str(path)
 
 
+def _restore(node: Node, archive: str) -> None:
+    with node.stopped("containerd"):
+        node.run("find", _STORE, "-mindepth", "1", "-delete").check_returncode()
+        subprocess.run(["tar", "-xf", archive, "-C", node.path(_STORE)], check=True)
+
+
 @contextmanager
 def flooded(flood: Flood | None, series: str) -> Iterator[Node]:
     """A node that holds the flood, or an empty one."""
@@ -80,7 +88,16 @@ def flooded(flood: Flood | None, series: str) -> Iterator[Node]:
         return
     archive = _archive(flood)
     with Node(series, flood.limit) as node:
-        with node.stopped("containerd"):
-            node.run("find", _STORE, "-mindepth", "1", "-delete").check_returncode()
-            subprocess.run(["tar", "-xf", archive, "-C", node.path(_STORE)], check=True)
+        _restore(node, archive)
         yield node
+
+
+@contextmanager
+def flooded_cluster(flood: Flood, series: str) -> Iterator[Cluster]:
+    """The same with an API server. Its kubelet is stopped, or it would clear the flood."""
+    archive = _archive(flood)
+    with Cluster(containerd=series, send_limit=flood.limit) as cluster:
+        wait_for("the Node", cluster.is_ready)
+        with cluster.stopped("kubelet"):
+            _restore(cluster, archive)
+            yield cluster
