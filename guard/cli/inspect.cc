@@ -71,7 +71,7 @@ Result ShowList(Settings chosen, std::initializer_list<std::string_view> states,
               : IdsWithLabels(session.reader(), runtime.sandboxes.items, listing.labels));
     }
     output::WarnOfGaps(plan);
-    output::PrintItems(runtime, Forecast(plan, settings.policy), list, settings);
+    output::PrintItems(runtime, Forecast(plan, settings.policy).plan(), list, settings);
     return absl::OkStatus();
   });
 }
@@ -100,8 +100,8 @@ absl::Status ShowItem(const std::string& prefix, Session& session, const Plan& p
   for (const auto& [label, key, value] : entries)
     sizes.push_back({key, static_cast<std::uint32_t>(EntryBytes(key.size(), value.size())), label});
   output::WarnOfGaps(plan);
-  output::PrintItem(plan.seen.runtime, Forecast(plan, settings.policy), item, std::move(sizes),
-                    settings);
+  output::PrintItem(plan.seen.runtime, Forecast(plan, settings.policy).plan(), item,
+                    std::move(sizes), settings);
   return absl::OkStatus();
 }
 

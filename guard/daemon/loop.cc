@@ -100,7 +100,7 @@ absl::StatusOr<CycleSummary> Loop::RunCycle() {
     if (shutdown_.stop.stop_requested()) return;
     Beat(action == Action::kDeletePods ? settings_.policy.interval : base::Duration());
     shared_.health.SetReady(true);
-    if (first) shared_.metrics.Planned(Forecast(plan, settings_.policy, state_));
+    if (first) shared_.metrics.Planned(Forecast(plan, settings_.policy, state_).plan());
     publisher_.Saw(plan, state_);
     const bool prolonged = !std::exchange(first, false) && clock_.Now() - start >= kPlanLife;
     if (prolonged && !plan.steps.empty()) publisher_.CycleGoesOn(plan);

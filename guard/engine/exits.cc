@@ -9,15 +9,18 @@ namespace {
 // The containers of one pod whose exits are wanted.
 struct Wanted {
   std::vector<const cri::Container*> containers;
-  bool one_run_is_enough = false;  // A container that may have run tells all that is needed.
+  bool deleted = false;  // One container that may have run then tells all that is needed.
+  std::vector<const cri::Container*> may_have_run;  // Among those whose exits have been read.
+
+  [[nodiscard]] bool answered() const { return deleted && !may_have_run.empty(); }
 };
 
 std::vector<Wanted> ExitsWanted(const Observation& seen, const ApiState& api,
                                 const PodIndex& index) {
   const bool blind = seen.may_be_blind();
   std::vector<Wanted> wanted;
-  const auto add = [&](std::span<const Index> containers, bool one_run_is_enough) {
-    Wanted& of_pod = wanted.emplace_back(Wanted{{}, one_run_is_enough});
+  const auto add = [&](std::span<const Index> containers, bool deleted) {
+    Wanted& of_pod = wanted.emplace_back(Wanted{{}, deleted});
     for (const Index i : containers) {
       const cri::Container& container = seen.runtime.containers.items[i];
       if (container.state == cri::ContainerState::kExited) of_pod.containers.push_back(&container);
@@ -39,13 +42,18 @@ class StatusCalls {
   StatusCalls(const Observer& observer, const ReaderCache& before)
       : observer_(observer), before_(before), workers_(kWidth, observer.patience) {}
 
-  void Run(std::vector<Wanted> wanted, Observation& seen) {
-    std::erase_if(wanted, [&](Wanted& of_pod) { return Recall(of_pod); });
-    workers_.Run(wanted.size(), [&](std::size_t pod) {
-      for (const cri::Container* container : wanted[pod].containers) {
+  void Run(std::vector<Wanted>& wanted, Observation& seen) {
+    std::vector<Wanted*> open;
+    for (Wanted& of_pod : wanted) {
+      if (!before_.exits->empty()) Recall(of_pod);
+      if (!of_pod.containers.empty() && !of_pod.answered()) open.push_back(&of_pod);
+    }
+    workers_.Run(open.size(), [&](std::size_t pod) {
+      for (const cri::Container* container : open[pod]->containers) {
         const std::optional<Exit> exit = Ask(container->id);
         if (!exit) missing_ = true;
-        if (exit && MayHaveRun(*container, *exit) && wanted[pod].one_run_is_enough) return;
+        if (exit && MayHaveRun(*container, *exit)) open[pod]->may_have_run.push_back(container);
+        if (open[pod]->answered()) return;
       }
     });
     const base::Lock lock(mutex_);
@@ -59,18 +67,16 @@ class StatusCalls {
   // Each call that hangs costs a whole timeout, and a rescue may be waiting.
   static constexpr int kMostHangs = 32;
 
-  // Takes what is known out of `of_pod`. True if nothing more is needed.
-  bool Recall(Wanted& of_pod) {
-    bool ran = false;
+  // Takes the containers whose exits are known out of `of_pod`.
+  void Recall(Wanted& of_pod) {
     std::erase_if(of_pod.containers, [&](const cri::Container* container) {
       const auto known = before_.exits->find(container->id);
       if (known == before_.exits->end()) return false;
-      ran = ran || MayHaveRun(*container, known->second);
+      if (MayHaveRun(*container, known->second)) of_pod.may_have_run.push_back(container);
       const base::Lock lock(mutex_);
       exits_.insert(*known);
       return true;
     });
-    return of_pod.containers.empty() || (ran && of_pod.one_run_is_enough);
   }
 
   std::optional<Exit> Ask(std::string_view id) {
@@ -115,22 +121,19 @@ bool IsTheKubelets(const Observer& observer, const PodIndex& index, std::string_
   });
 }
 
-void LookForVolumes(const Observer& observer, const ApiState& api, const PodIndex& index,
+void LookForVolumes(const Observer& observer, const PodIndex& index, std::span<const Wanted> wanted,
                     Observation& seen) {
   TextMap<std::string_view, bool> visible;
-  for (Index pod = 0; pod < index.pods.size(); ++pod) {
-    if (!NeedsExits(seen, api, index.pods[pod])) continue;
-    for (const Index i : index.of_pod.containers[pod]) {
-      const cri::Container& container = seen.runtime.containers.items[i];
-      const Exit* exit = seen.ExitOf(container.id);
-      if (exit == nullptr || !MayHaveRun(container, *exit)) continue;
-      const auto folder = PodsFolderOf(exit->token_mount, index.pods[pod].uid);
+  for (const Wanted& of_pod : wanted) {
+    if (!of_pod.deleted) continue;
+    for (const cri::Container* container : of_pod.may_have_run) {
+      const std::string& mount = seen.ExitOf(container->id)->token_mount;
+      const auto folder = PodsFolderOf(mount, container->pod_uid);
       if (!folder) continue;
       const auto [known, added] = visible.try_emplace(*folder);
       if (added) known->second = IsTheKubelets(observer, index, *folder);
-      const Presence presence =
-          known->second ? observer.look(exit->token_mount) : Presence::kUnknown;
-      seen.token_volumes[exit->token_mount] = presence;
+      const Presence presence = known->second ? observer.look(mount) : Presence::kUnknown;
+      seen.token_volumes[mount] = presence;
       if (presence == Presence::kUnknown) seen.hidden_pods_folder = *folder;
     }
   }
@@ -141,8 +144,9 @@ void LookForVolumes(const Observer& observer, const ApiState& api, const PodInde
 void Observer::ReadExits(const State& state, Observation& seen) const {
   if (!seen.complete() || !seen.api.WhyUntrusted(seen.machine.boot_id).empty()) return;
   const PodIndex index = IndexPods(seen);
-  StatusCalls(*this, state.cache).Run(ExitsWanted(seen, state.api, index), seen);
-  LookForVolumes(*this, state.api, index, seen);
+  std::vector<Wanted> wanted = ExitsWanted(seen, state.api, index);
+  StatusCalls(*this, state.cache).Run(wanted, seen);
+  LookForVolumes(*this, index, wanted, seen);
 }
 
 }  // namespace guard

@@ -31,7 +31,8 @@ void CycleSummary::Add(Outcome outcome) {
 void CycleSummary::End(Plan last, const Policy& policy, const State& state) {
   plan = std::move(last);
   if (!dry_run) return;
-  const Plan forecast = Forecast(*plan, policy, state);
+  const Forecast later(*plan, policy, state);
+  const Plan& forecast = later.plan();
   after = forecast.after;
   removed = PlannedRemovals(forecast);
   if (!plan->recovery.next) return;

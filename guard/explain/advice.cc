@@ -116,7 +116,7 @@ class Adviser {
   [[nodiscard]] Sizes After(std::initializer_list<bool Policy::*> flags) const {
     Policy policy = policy_;
     for (bool Policy::*flag : flags) policy.*flag = true;
-    return SizesOf(Forecast(MakePlan(observation_, policy, state_), policy, state_).after);
+    return SizesOf(Forecast(MakePlan(observation_, policy, state_), policy, state_).plan().after);
   }
 
   void ExplainWhatIsKept() {
@@ -191,7 +191,7 @@ class Adviser {
     restarting.restart_kubelet = true;
     restarting.evict = false;
     const Plan recovery = MakePlan(observation_, restarting, state_);
-    const Sizes recovered = SizesOf(Forecast(recovery, restarting, state_).after);
+    const Sizes recovered = SizesOf(Forecast(recovery, restarting, state_).plan().after);
     const bool restart_helps = recovery.recovery.next && Total(recovered) < Total(plain);
     if (restart_helps) {
       advice_.push_back({fmt::format("Restart the kubelet, report the real results of the pods "
@@ -257,7 +257,8 @@ std::string Explain(const Stuck& stuck) {
 }
 
 std::vector<Advice> AdviseOnTheRest(const Plan& plan, const Policy& policy, const State& state) {
-  const Plan forecast = Forecast(plan, policy, state);
+  const Forecast later(plan, policy, state);
+  const Plan& forecast = later.plan();
   const bool well = LevelOf(SizesOf(forecast.after), plan.marks) == Level::kOk;
   if (well && !policy.all) return {};
   std::vector<Advice> advice;
@@ -285,7 +286,7 @@ std::vector<Advice> AdviseOnTheRest(const Plan& plan, const Policy& policy, cons
 std::vector<Advice> Advise(const Plan& plan, const Policy& policy) {
   std::vector<Advice> advice = AdviseOnTheRest(plan, policy, {});
   if (plan.has_work() || !plan.deletions.pods.empty())
-    advice.insert(advice.begin(), {DescribePrune(plan, Forecast(plan, policy)), "prune"});
+    advice.insert(advice.begin(), {DescribePrune(plan, Forecast(plan, policy).plan()), "prune"});
   if (plan.terminated && plan.terminated->over()) {
     const auto surplus = ChooseSurplus(*plan.terminated, plan.index, policy, plan.seen.machine.now);
     advice.push_back({fmt::format("See the terminated pods that are over the threshold{}.",

@@ -14,7 +14,8 @@
 
 namespace guard::kube {
 
-// Keeps a connection open from one request to the next. It serves one request at a time.
+// Keeps a connection open from one request to the next. It serves one request at a time, and
+// copies share it.
 class KeepAlive {
  public:
   KeepAlive();

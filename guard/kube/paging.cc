@@ -43,7 +43,7 @@ class Pager {
         "{}{}limit={}{}", request_.path, request_.path.find('?') == std::string::npos ? '?' : '&',
         limit_, token.empty() ? "" : "&continue=" + UrlEscape(token));
     const auto open = [&] {
-      return client_.Open({.path = path, .keep_alive = &connection_}, request_.permission);
+      return client_.Open({.path = path, .keep_alive = &request_.connection}, request_.permission);
     };
     const auto throttled = [](const auto& response) -> std::optional<base::Duration> {
       if (!absl::IsResourceExhausted(response.status())) return std::nullopt;
@@ -56,7 +56,6 @@ class Pager {
 
   Client& client_;
   const ListRequest& request_;
-  KeepAlive connection_;
   std::string text_;
   std::size_t limit_ = kFirstPageItems;
 };

@@ -14,6 +14,7 @@ struct ListRequest {
   std::string_view kind;  // What each page must say it is, such as "PodList".
   std::string_view permission;
   base::RetryBudget when_throttled;  // For each page. By default, a 429 ends the list.
+  KeepAlive connection;
 };
 
 // `items` sees every page. Returns the list's resource version. kOutOfRange means that the list

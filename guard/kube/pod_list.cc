@@ -12,22 +12,26 @@ namespace guard::kube {
 namespace {
 
 absl::Status ReadListing(Client& client, Listing& listing) {
-  ASSIGN_OR_RETURN(listing.node, GetNode(client));
+  const KeepAlive connection;
+  ASSIGN_OR_RETURN(listing.node, GetNode(client, connection));
   PodFields items({}, "/items", [&](const ApiPod& pod) { listing.pods[pod.uid] = pod; });
-  ASSIGN_OR_RETURN(listing.resource_version,
-                   ReadPages(client, {PodsPath(listing.node.name), "PodList", "list pods"}, items));
+  ASSIGN_OR_RETURN(
+      listing.resource_version,
+      ReadPages(client, {PodsPath(listing.node.name), "PodList", "list pods", {}, connection},
+                items));
   if (listing.pods.contains("")) return absl::DataLossError("cannot list pods: a pod has no UID");
   return absl::OkStatus();
 }
 
 }  // namespace
 
-absl::StatusOr<ApiNode> GetNode(Client& client) {
+absl::StatusOr<ApiNode> GetNode(Client& client, const KeepAlive& connection) {
   ASSIGN_OR_RETURN(const std::string name, client.Node());
   ApiNode node;
   NodeFields answer("", [&](ApiNode read) { node = std::move(read); });
   RETURN_IF_ERROR(
-      client.Call({.path = "/api/v1/nodes/" + UrlEscape(name)}, "get node " + name, answer));
+      client.Call({.path = "/api/v1/nodes/" + UrlEscape(name), .keep_alive = &connection},
+                  "get node " + name, answer));
   node.name = name;
   node.read_at = std::chrono::system_clock::now();
   return node;

@@ -9,7 +9,7 @@
 
 namespace guard::kube {
 
-absl::StatusOr<ApiNode> GetNode(Client& client);
+absl::StatusOr<ApiNode> GetNode(Client& client, const KeepAlive& connection = {});
 
 // "/api/v1/pods?..." for the pods bound to `node`.
 std::string PodsPath(const std::string& node);

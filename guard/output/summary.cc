@@ -124,7 +124,7 @@ std::array<std::tuple<const char*, const char*, Chosen>, 4> Discovery(
 
 void PrintSummary(const Plan& plan, const Settings& settings) {
   const std::vector<Advice> advice = Advise(plan, settings.policy);
-  const PerList<Measure> after = Forecast(plan, settings.policy).after;
+  const PerList<Measure> after = Forecast(plan, settings.policy).plan().after;
   const bool table = settings.output == Output::kTable;
   const std::vector<Cause> causes =
       FindCauses(plan.seen, plan.index, table ? kRowsShown : kPodsInDocument);

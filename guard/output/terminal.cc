@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdio>
 #include <mutex>
+#include <numeric>
 
 #include "base/file.h"
 #include "base/stderr.h"
@@ -75,6 +76,7 @@ void Table::Add(std::span<const std::string_view> cells) {
   // One enormous name must not pad every other row to its length.
   constexpr std::size_t kWidest = 256;
   std::string& row = rows_.emplace_back();
+  row.reserve(std::reduce(widths_.begin(), widths_.end(), widths_.size()));
   for (std::size_t i = 0; i < cells.size(); ++i) {
     const std::size_t start = row.size();
     base::AppendPrintable(row, cells[i].empty() ? "-" : cells[i]);

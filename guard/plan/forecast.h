@@ -5,9 +5,18 @@
 
 namespace guard {
 
-// `plan` itself, unless it has a recovery to do first. Then it is the plan for the node as that
-// recovery would leave it, with the same items in the same places.
-// `policy` must be the one that `plan` was made with.
-Plan Forecast(Plan plan, const Policy& policy, const State& state = {});
+class Forecast {
+ public:
+  // `now` must outlast it, and must have been made with `policy`.
+  Forecast(const Plan& now, const Policy& policy, const State& state = {});
+
+  // `now` itself, unless it has a recovery to do first. Then it is the plan for the node as that
+  // recovery would leave it, with the same items in the same places.
+  [[nodiscard]] const Plan& plan() const { return after_recovery_ ? *after_recovery_ : now_; }
+
+ private:
+  const Plan& now_;
+  std::optional<Plan> after_recovery_;
+};
 
 }  // namespace guard
