@@ -16,7 +16,7 @@ from lab import tools
 from lab.cluster import Cluster
 from lab.node import NODE_NAME
 
-RUNS = 101
+RUNS = 51
 PODS_IN_API = 100
 
 

@@ -19,9 +19,15 @@ constexpr std::size_t kRemovalsTimed = 16;
 constexpr std::string_view kChanged =
     "the runtime lists it as dead, but the check just before removal did not confirm that";
 
-// Hundreds of parallel removals time out. A kubelet that can see competes with us for the runtime.
+// Hundreds of parallel removals time out.
 constexpr std::size_t kFullWidth = 8;
-constexpr std::size_t kCalmWidth = 2;
+
+// From containerd 1.7 each removal keeps a core busy. A kubelet that can see needs one for its
+// lists.
+std::size_t WidthFor(const Plan& plan) {
+  if (plan.level == Level::kOver) return kFullWidth;
+  return plan.seen.machine.cores > 2 ? 2 : 1;
+}
 
 class Removals {
  public:
@@ -195,7 +201,7 @@ class Removals {
   base::Moment stale_at_ =
       executor_.clock.Now() + std::max<base::Duration>(kPlanLife, kWorkPerReading* plan_.seen.took);
   LastCheck check_{executor_.runtime, plan_};
-  base::Workers workers_{plan_.level == Level::kOver ? kFullWidth : kCalmWidth, executor_.patience};
+  base::Workers workers_{WidthFor(plan_), executor_.patience};
   std::vector<Once> containers_{snapshot_.containers.items.size()};
   base::Mutex mutex_;
   Replies left_ ABSL_GUARDED_BY(mutex_){plan_.seen};

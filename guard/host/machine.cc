@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <ctime>
+#include <thread>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -19,7 +20,8 @@ Machine ThisMachine() {
   return {.boot_id = std::string(base::Trim(boot_id)),
           .booted_at = now - std::chrono::seconds(uptime.tv_sec) - base::Duration(uptime.tv_nsec),
           .now = now,
-          .streaming_gate = RunningKubelet().value_or(KubeletSettings()).streaming_gate};
+          .streaming_gate = RunningKubelet().value_or(KubeletSettings()).streaming_gate,
+          .cores = std::thread::hardware_concurrency()};
 }
 
 Presence LookFor(const std::string& path) {

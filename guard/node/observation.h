@@ -19,6 +19,7 @@ struct Machine {
   base::Time booted_at;
   base::Time now;
   StreamingGate streaming_gate = StreamingGate::kUnknown;
+  unsigned cores = 1;
 };
 
 using cri::Exit;

@@ -91,11 +91,9 @@ class Classifier {
     std::vector<Reason> of_pod;
     for (Index pod = 0; pod < index_.pods.size(); ++pod) {
       verdicts_.ended_for_kubelet[pod] = EndedForKubelet(index_.pods[pod]);
-      JudgeContainers(pod, of_pod.emplace_back(PodVerdict(pod)));
+      of_pod.push_back(PodVerdict(pod));
     }
-    const Groups series(verdicts_.series_of_container, verdicts_.series);
-    for (Index i = 0; i < verdicts_.series; ++i)
-      JudgeSeries(series[i], of_pod[index_.pod_of.containers[series[i].front()]]);
+    JudgeContainers(of_pod);
     for (Index pod = 0; pod < index_.pods.size(); ++pod) JudgeSandboxes(pod, of_pod[pod]);
     for (Index sandbox = 0; sandbox < sandboxes_.size(); ++sandbox) KeepForContents(sandbox);
     verdicts_.earlier_runs = Groups(last_run_, containers_.size());
@@ -162,16 +160,22 @@ class Classifier {
     return record ? Reason::kLatestExit : pod_verdict;
   }
 
-  void JudgeContainers(Index pod, Reason pod_verdict) {
-    series_of_name_.clear();
-    for (const Index i : index_.of_pod.containers[pod]) {
-      verdicts_.containers[i].reason = ReasonFor(containers_[i].state, pod_verdict);
+  void JudgeContainers(std::span<const Reason> of_pod) {
+    absl::flat_hash_map<std::pair<Index, std::string_view>, Index> series_of_name(
+        containers_.size());
+    for (Index i = 0; i < containers_.size(); ++i) {
+      const Index pod = index_.pod_of.containers[i];
+      if (pod == kNone) continue;
+      verdicts_.containers[i].reason = ReasonFor(containers_[i].state, of_pod[pod]);
       if (containers_[i].state != ContainerState::kExited) continue;
-      const auto [entry, added] =
-          series_of_name_.try_emplace(containers_[i].name, verdicts_.series);
-      if (added) ++verdicts_.series;
-      verdicts_.series_of_container[i] = entry->second;
+      const auto entry =
+          series_of_name.try_emplace({pod, containers_[i].name}, series_of_name.size());
+      verdicts_.series_of_container[i] = entry.first->second;
     }
+    verdicts_.series = static_cast<Index>(series_of_name.size());
+    const Groups series(verdicts_.series_of_container, verdicts_.series);
+    for (Index i = 0; i < verdicts_.series; ++i)
+      JudgeSeries(series[i], of_pod[index_.pod_of.containers[series[i].front()]]);
   }
 
   // `runs` are the exited containers of one pod and name.
@@ -241,7 +245,6 @@ class Classifier {
   bool blind_;
   std::vector<Index> last_run_;  // For each container, the run that must outlast it, if any.
   PerList<std::vector<bool>> listed_twice_{ListedTwice(containers_), ListedTwice(sandboxes_)};
-  TextMap<std::string_view, Index> series_of_name_;  // In the pod that is being judged.
   Verdicts verdicts_;
 };
 
