@@ -24,7 +24,7 @@ def whole_process(command: list[str], ids: str) -> tuple[float, float]:
     """Seconds and peak MiB. A child of Python's would start with Python's peak."""
     start = time.perf_counter()
     done = subprocess.run(["/usr/bin/time", "-f", "%M", *command], stdout=subprocess.DEVNULL,
-                          stderr=subprocess.PIPE, text=True, input=ids, env={})
+                          stderr=subprocess.PIPE, text=True, input=ids, env={"PATH": ""})
     *complaints, peak = [line for line in done.stderr.splitlines() if "exited with" not in line]
     if done.returncode > 1 or complaints:
         raise RuntimeError(done.stderr)

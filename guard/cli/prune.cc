@@ -46,6 +46,12 @@ auto WarnOnChange(output::Progress& progress, const Settings& settings) {
       base::Log(base::Severity::kWarning,
                 "--assume-finished is ignored: the API server can confirm which pods are finished");
     }
+    if (settings.policy.assume_finished && plan.seen.api.broke_off) {
+      base::Log(
+          base::Severity::kWarning,
+          "--assume-finished is ignored: the API server's list broke off, and may show stopped "
+          "pods as live. Try again with a longer --timeout, or add --kubeconfig none");
+    }
   };
 }
 

@@ -46,8 +46,10 @@ absl::StatusOr<CycleSummary> Cycle::Run(State& state, const Watcher& watcher) co
     Outcome outcome = executor.Execute(action, plan, policy, state);
     // A stop may have cancelled a call of the reading, which says nothing about the node.
     if (!stopping) state = Advance(std::move(state), {plan, action, outcome, executor.clock.Now()});
+    const bool last =
+        action == Action::kFinish || (action == Action::kDeletePods && !outcome.more_to_delete);
     summary.Add(std::move(outcome));
-    if (action == Action::kFinish) summary.End(std::move(plan), policy, state);
+    if (last) summary.End(std::move(plan), policy, state);
   }
   return summary;
 }

@@ -7,6 +7,7 @@ Outcome Executor::DeletePods(const Plan& plan, const Policy& policy, base::Backo
   // One refusal may be that pod's, from a webhook say. This many in a row are ours.
   constexpr int kMostFailures = 5;
   const std::vector<const ApiPod*>& pods = plan.deletions.pods;
+  // The daemon deletes only until its next cycle is due.
   const base::Moment until =
       policy.unattended ? std::max(plan.next_cycle_at, clock.Now()) : base::Moment::max();
   std::size_t done = 0;
@@ -38,7 +39,8 @@ Outcome Executor::DeletePods(const Plan& plan, const Policy& policy, base::Backo
   if (failures >= kMostFailures) pace.Failed(clock.Now(), pace.longest);
   Outcome outcome = collector.Take();
   outcome.deletion_pace = pace;
-  outcome.plan_done = done == pods.size();
+  outcome.more_to_delete =
+      !policy.unattended && done < pods.size() && outcome.failures.empty() && !gate.stopping();
   return outcome;
 }
 

@@ -14,7 +14,7 @@ void Executor::StopContainers(const Plan& plan, std::span<const Index> running,
     const auto grace = std::min(api != nullptr ? api->grace : kLongestGrace, kLongestGrace);
     const Removal container = RemovalOf(plan.seen.runtime.containers.items[running[i]], reason);
     const absl::Status status = gate.StopContainer(container, grace);
-    // Stopping an evicted pod's sandbox ends the container too, or reports why it cannot.
+    // Stopping an evicted pod's sandbox ends the container too, or says why it cannot.
     if (!status.ok() && reason != Reason::kEvicted) collector.Failed("remove", container, status);
   });
 }

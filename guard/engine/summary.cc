@@ -24,12 +24,19 @@ void CycleSummary::Saw(const Analysis& node, const Retries& retries) {
 void CycleSummary::Add(Outcome outcome) {
   std::ranges::move(outcome.removed, std::back_inserter(removed));
   std::ranges::move(outcome.failures, std::back_inserter(failures));
+  std::ranges::move(outcome.skipped, std::back_inserter(skipped));
   std::ranges::move(outcome.statuses_written, std::back_inserter(statuses_written));
   kubelet_restarts += outcome.kubelet_restarts;
 }
 
 void CycleSummary::End(Plan last, const Policy& policy, const State& state) {
   plan = std::move(last);
+  TextSet<std::string_view> went;
+  for (const Removal& each : removed) went.insert(each.id);
+  for (const auto& [id, why] : skipped) went.insert(id);
+  if (plan->terminated)
+    std::erase_if(plan->terminated->pods,
+                  [&](const ApiPod* pod) { return went.contains(pod->uid); });
   if (!dry_run) return;
   const Forecast later(*plan, policy, state);
   const Plan& forecast = later.plan();

@@ -11,7 +11,8 @@ struct CycleSummary : Outcome {
   Watermarks marks;
   PerList<Measure> before;
   PerList<Measure> after;  // As last measured; in a dry run, the forecast.
-  // That of the last round. Nothing if the cycle ended because the runtime could not be read.
+  // That of the last round, without the terminated pods that have been deleted. Nothing if the
+  // cycle ended because the runtime could not be read.
   std::optional<Plan> plan;
 
   [[nodiscard]] Level level() const { return LevelOf(SizesOf(after), marks); }

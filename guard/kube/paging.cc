@@ -19,17 +19,18 @@ class Pager {
   absl::Status Fetch(const std::string& token, JsonReader& page) {
     while (true) {
       ASSIGN_OR_RETURN(const auto response, Open(token));
-      text_ = response->Read(kMostAnswerBytes, std::move(text_));
-      const bool too_long = text_.size() == kMostAnswerBytes;
-      if (too_long && limit_ == 1) return Fault("one item is larger than 16 MiB");
-      limit_ = std::clamp<std::size_t>(limit_ * kPageBytes / (text_.size() + 1), 1, kMostPageItems);
-      if (too_long) continue;
-      RETURN_IF_ERROR(response->status());
-      if (const absl::Status parsed = page.Parse(text_); !parsed.ok())
-        return Fault(base::Message(parsed));
-      // Anything else that is valid JSON would read as an empty list.
-      if (page.StringAt("/kind") == request_.kind) return absl::OkStatus();
-      return Fault(fmt::format("the answer is not a {}", request_.kind));
+      const std::size_t most = limit_ == 1 ? kMostAnswerBytes : 2 * kPageBytes;
+      text_ = response->Read(most, std::move(text_));
+      const bool too_long = text_.size() == most;
+      const absl::Status status =
+          too_long ? Fault("one item is larger than 16 MiB") : Parse(*response, page);
+      if (!status.ok()) request_.on_unread_page();
+      if (!too_long || limit_ == 1) {
+        limit_ =
+            std::clamp<std::size_t>(limit_ * kPageBytes / (text_.size() + 1), 1, kMostPageItems);
+        return status;
+      }
+      limit_ = (limit_ + 7) / 8;
     }
   }
 
@@ -38,6 +39,15 @@ class Pager {
   }
 
  private:
+  absl::Status Parse(const Response& response, JsonReader& page) const {
+    RETURN_IF_ERROR(response.status());
+    if (const absl::Status parsed = page.Parse(text_); !parsed.ok())
+      return Fault(base::Message(parsed));
+    // Anything else that is valid JSON would read as an empty list.
+    if (page.StringAt("/kind") == request_.kind) return absl::OkStatus();
+    return Fault(fmt::format("the answer is not a {}", request_.kind));
+  }
+
   absl::StatusOr<std::unique_ptr<Response>> Open(const std::string& token) {
     const std::string path = fmt::format(
         "{}{}limit={}{}", request_.path, request_.path.find('?') == std::string::npos ? '?' : '&',

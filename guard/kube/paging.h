@@ -15,6 +15,8 @@ struct ListRequest {
   std::string_view permission;
   base::RetryBudget when_throttled;  // For each page. By default, a 429 ends the list.
   KeepAlive connection;
+  // A page has begun to come, but its items cannot be shown. It may be called from another thread.
+  std::function<void()> on_unread_page = [] {};
 };
 
 // `items` sees every page. Returns the list's resource version. kOutOfRange means that the list

@@ -37,7 +37,7 @@ void ReadMetadata(std::string_view key, const std::string& value, ApiPod& pod) {
 void ReadStatus(std::string_view key, const std::string& value, ApiPod& pod) {
   constexpr std::size_t kLongestCause = 64;
   if (key.ends_with("/startedAt") || key.ends_with("/finishedAt"))
-    pod.reported_at = std::max(pod.reported_at, base::ParseTime(value));
+    pod.last_change_at = std::max(pod.last_change_at, base::ParseTime(value));
   if (key == "phase") {
     pod.phase = ParsePhase(value);
   } else if (key == "reason") {

@@ -15,10 +15,12 @@ absl::Status ReadListing(Client& client, Listing& listing) {
   const KeepAlive connection;
   ASSIGN_OR_RETURN(listing.node, GetNode(client, connection));
   PodFields items({}, "/items", [&](const ApiPod& pod) { listing.pods[pod.uid] = pod; });
-  ASSIGN_OR_RETURN(
-      listing.resource_version,
-      ReadPages(client, {PodsPath(listing.node.name), "PodList", "list pods", {}, connection},
-                items));
+  const ListRequest request{.path = PodsPath(listing.node.name),
+                            .kind = "PodList",
+                            .permission = "list pods",
+                            .connection = connection,
+                            .on_unread_page = [&] { listing.page_unread = true; }};
+  ASSIGN_OR_RETURN(listing.resource_version, ReadPages(client, request, items));
   if (listing.pods.contains("")) return absl::DataLossError("cannot list pods: a pod has no UID");
   return absl::OkStatus();
 }
@@ -50,6 +52,7 @@ Listing ListPods(Client& client) {
 ApiView ViewOf(Listing listing) {
   return {.problem = base::Message(listing.status),
           .fresh = listing.status.ok(),
+          .broke_off = listing.page_unread && !listing.status.ok(),
           .node = std::move(listing.node),
           .pods = std::make_shared<const ApiPods>(std::move(listing.pods))};
 }
@@ -65,8 +68,9 @@ ApiView ListedPods::List() {
     Listing listing = ListPods(*client_);
     status = listing.status;
     may_pass = may_pass || (!last_ && absl::IsResourceExhausted(status));
-    // What an earlier list called live must go on protecting it.
+    // What an earlier list called live, or may have, must go on protecting it.
     if (last_ && !status.ok()) listing.pods.insert(last_->begin(), last_->end());
+    page_unread_ = listing.page_unread = listing.page_unread || (page_unread_ && !status.ok());
     ApiView view = ViewOf(std::move(listing));
     last_ = view.pods;
     worked_ = status.ok();

@@ -18,6 +18,7 @@ struct Listing {
   absl::Status status;
   ApiNode node;
   ApiPods pods;  // After a failure, those read so far.
+  bool page_unread = false;
   std::string resource_version;
 };
 
@@ -36,6 +37,7 @@ class ListedPods final : public PodSource {
  private:
   std::shared_ptr<Client> client_;
   std::shared_ptr<const ApiPods> last_;
+  bool page_unread_ = false;
   bool worked_ = false;  // The last time.
 };
 

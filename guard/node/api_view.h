@@ -53,8 +53,9 @@ struct ApiPod {
   base::Time created_at;
   std::optional<base::Time> finished_at;  // Of the container that finished last.
   std::optional<base::Time> active_at;    // The latest other sign of life in its status.
-  std::optional<base::Time> reported_at;  // The latest start or end of a container in its status.
-  std::string cause;  // Of a finished pod: Completed, Error, Evicted, OutOfcpu and so on.
+  std::optional<base::Time>
+      last_change_at;  // The latest start or end of a container in its status.
+  std::string cause;   // Of a finished pod: Completed, Error, Evicted, OutOfcpu and so on.
   Owner owner;
   std::chrono::seconds grace{30};
   bool restarts_always = false;
@@ -113,7 +114,8 @@ struct ApiView {
   // Why this is not a complete list of the node's pods; empty if it is. Pods read before a failure
   // stay in `pods`, where they can only ever protect.
   std::string problem = "the API was not asked";
-  bool fresh = false;  // A consistent list, requested after the runtime was read.
+  bool fresh = false;      // A consistent list, requested after the runtime was read.
+  bool broke_off = false;  // The API has sent pods that could not be read, and any may be live.
   // Why a consistent list has just failed, where this view is from a watch that still works.
   std::string list_problem;
   base::Duration retry_after{};  // What the server asked for when it refused a list.

@@ -57,8 +57,8 @@ Plan MakePlan(Analysis node, const Policy& policy, const State& state) {
   if (plan.trusts_api()) plan.terminated = FindTerminated(plan.seen.api, policy);
   if (plan.terminated) plan.deletions = PlanDeletions(plan, *plan.terminated, policy, state);
   plan.after = MeasureAfter(plan);
-  plan.next_cycle_at = cycle.next_cycle_at.value_or(
-      plan.seen.ended_at + NextInterval(plan.trend, plan.marks.limit, policy.interval));
+  plan.next_cycle_at =
+      plan.seen.ended_at + NextInterval(plan.trend, plan.marks.limit, policy.interval);
   return plan;
 }
 
@@ -83,10 +83,8 @@ Action Decide(const Plan& plan, const Policy& policy, const State& state) {
   }
   if (NeedsFreshList(plan) && !plan.seen.listed) return kListPods;
   if (AwaitsEvicted(plan, policy, state.evictions)) return kAwaitEvicted;
-  // Deletions are slow, so the daemon gives them only the time until its next cycle.
-  const bool may_delete =
-      !policy.dry_run && !state.deletions.over && !(policy.unattended && state.cycle.next_cycle_at);
-  if (may_delete && !plan.deletions.pods.empty()) return kDeletePods;
+  // Deletions are slow, and the runtime must not wait for them.
+  if (!policy.dry_run && !plan.deletions.pods.empty()) return kDeletePods;
   return kFinish;
 }
 

@@ -44,7 +44,7 @@ class RecoveryPlanner {
     auto with_sidecars = AddEnded();
     if (Over()) AddWithSidecars(std::move(with_sidecars));
     if (left_.sizes().sandboxes > node_.marks.limit) AddUnstarted();
-    // A pod's age runs from its report, so in this order they also go as a dry run has said.
+    // A pod's age runs from its final status, so in this order they also go as a dry run has said.
     std::ranges::sort(recovery_.settled, {},
                       [&](const auto& each) { return index_.pods[each.first].created_at; });
     const bool helps = std::ranges::any_of(kLists, [&](ListKind list) {

@@ -26,17 +26,17 @@ bool SaidToStream(const Observation& observation) {
           observation.api.node.kubelet_minor_version.value_or(INT64_MAX) >= kFirstWithGate);
 }
 
-// A blind kubelet says so after three minutes. The fourth is for its report to arrive.
+// A blind kubelet says so after three minutes. The fourth is for its status to arrive.
 bool HealthyLongAfter(base::Time overflow, const ApiNode& node) {
   return node.pleg == Pleg::kHealthy && node.read_at > overflow + std::chrono::minutes(4);
 }
 
-bool ReportedAfter(base::Time overflow, const ApiView& api) {
+bool ShowedAContainerAfter(base::Time overflow, const ApiView& api) {
   // An item bears the time at which its creation began, and is listed only once that has ended.
   constexpr std::chrono::seconds kCreation{15};
   return api.node.pleg == Pleg::kHealthy && std::ranges::any_of(*api.pods, [&](const auto& each) {
            return each.second.phase_writer != PhaseWriter::kOther &&
-                  each.second.reported_at > overflow + kCreation;
+                  each.second.last_change_at > overflow + kCreation;
          });
 }
 
@@ -92,7 +92,7 @@ std::string_view EvidenceOfSight(const Observation& observation) {
   const base::Time overflow = OverflowTime(observation, /*of_whole_lists=*/false);
   if (HealthyLongAfter(overflow, api.node))
     return "the list has been over the limit for minutes, and the Node reports no PLEG problem";
-  if (ReportedAfter(overflow, api))
+  if (ShowedAContainerAfter(overflow, api))
     return "it has reported a container that started or ended after the list passed the limit";
   return "";
 }

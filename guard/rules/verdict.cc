@@ -148,7 +148,8 @@ class Classifier {
     }
     // After a reboot every pod looks stopped.
     const bool this_boot = pod.began_since(observation_.machine.booted_at);
-    const bool assumed = policy_.assume_finished && !state_.api.was_trusted && !live_in_api &&
+    const bool may_be_live = live_in_api || observation_.api.broke_off;
+    const bool assumed = policy_.assume_finished && !state_.api.was_trusted && !may_be_live &&
                          (this_boot || policy_.include_previous_boot);
     return assumed ? Reason::kAssumedFinished : Reason::kUnverified;
   }

@@ -11,7 +11,6 @@ State BeginCycle(State state, base::Moment now) {
   state.retries = BeginCycle(std::move(state.retries), now);
   state.recovery = BeginCycle(std::move(state.recovery), now);
   state.evictions = {};
-  state.deletions = BeginCycle(std::move(state.deletions));
   return state;
 }
 

@@ -17,9 +17,11 @@ struct Outcome {
   int kubelet_restarts = 0;
   std::vector<PodResult> statuses_written;
   base::Backoff deletion_pace;  // After deletions, the pace to go on with.
-  bool plan_done = false;       // All that the plan had for this action went.
-  bool made_room = false;       // It ended after the steps that make the lists fit.
-  bool interrupted = false;     // The runtime went away, or we were told to stop.
+  bool more_to_delete =
+      false;               // The list grew too old for a large surplus, and a prune needs another.
+  bool plan_done = false;  // Every step's item went.
+  bool made_room = false;  // It ended after the steps that make the lists fit.
+  bool interrupted = false;  // The runtime went away, or we were told to stop.
 };
 
 struct Round {
@@ -37,7 +39,6 @@ State Advance(State state, const Round& round);
 // The same for each part.
 Retries BeginCycle(Retries retries, base::Moment now);
 RecoveryState BeginCycle(RecoveryState recovery, base::Moment now);
-DeletionState BeginCycle(DeletionState deletions);
 CycleState Advance(CycleState cycle, const Round& round);
 ApiState Advance(ApiState api, const Round& round, bool recovering);
 Retries Advance(Retries retries, const Round& round);

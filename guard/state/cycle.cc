@@ -29,7 +29,6 @@ CycleState Advance(CycleState cycle, const Round& round) {
   cycle.largest_holders = plan.largest_holders;
   cycle.made_room = cycle.made_room || outcome.made_room;
   cycle.plan_done = outcome.plan_done && !NeedsFreshList(plan) && plan.seen.complete();
-  if (action == Action::kDeletePods) cycle.next_cycle_at = plan.next_cycle_at;
   // Evicted pods may have started again, and that is new work.
   if (action == Action::kAwaitEvicted)
     return {.pressed = cycle.pressed,
@@ -44,7 +43,8 @@ CycleState Advance(CycleState cycle, const Round& round) {
   const std::uint64_t bytes = TotalBytes(plan.lists);
   if (bytes >= cycle.least_bytes && !learned) ++cycle.futile_rounds;
   cycle.least_bytes = std::min(cycle.least_bytes, bytes);
-  cycle.given_up = cycle.given_up || outcome.interrupted ||
+  // Items that a deletion makes removable are in no dry run, so they wait for the next cycle.
+  cycle.given_up = cycle.given_up || action == Action::kDeletePods || outcome.interrupted ||
                    cycle.futile_rounds >= kMostFutileRounds ||
                    now - cycle.progressed_at >= kLongestWithoutProgress + plan.seen.took;
   return cycle;

@@ -3,11 +3,6 @@
 
 namespace guard {
 
-DeletionState BeginCycle(DeletionState deletions) {
-  deletions.over = false;
-  return deletions;
-}
-
 DeletionState Advance(DeletionState deletions, const Round& round) {
   const auto& [plan, action, outcome, now] = round;
   if (plan.seen.listed || plan.seen.api.fresh) deletions.confirmed.clear();
@@ -20,8 +15,6 @@ DeletionState Advance(DeletionState deletions, const Round& round) {
   for (const Failure& each : outcome.failures) deletions.confirmed.erase(each.id);
   for (const auto& [uid, why] : outcome.skipped) deletions.confirmed.erase(uid);
   deletions.pace = outcome.deletion_pace;
-  // Otherwise the list grew too old for a large surplus, and the rest needs another.
-  deletions.over = outcome.plan_done || !outcome.failures.empty();
   return deletions;
 }
 

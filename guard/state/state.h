@@ -20,7 +20,6 @@ struct CycleState {
   std::optional<base::Time> known_until;  // Items created later came after the last removal.
   std::uint64_t least_bytes = UINT64_MAX;
   int futile_rounds = 0;
-  std::optional<base::Moment> next_cycle_at;  // Fixed once deletions fill the time until then.
 };
 
 // What the API has shown so far, and when it is next asked for a consistent list.
@@ -94,7 +93,6 @@ struct DeletionState {
   TextSet<std::string> confirmed;  // The UIDs that the last consistent list chose.
   base::Moment confirmed_until;
   base::Backoff pace{std::chrono::seconds(1), std::chrono::seconds(30)};
-  bool over = false;  // This cycle deletes no more.
 };
 
 struct Trend {

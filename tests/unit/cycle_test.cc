@@ -264,6 +264,28 @@ TEST_F(LargeSurplus, APruneDeletesAllOfItWithAsManyListsAsThatTakes) {
   EXPECT_EQ(left_at_list.size(), 2U);
 }
 
+TEST_F(LargeSurplus, WhatBecomesRemovableMeanwhileWaitsForTheNextPrune) {
+  policy.unattended = false;
+  policy.all = true;
+  Stopped("0");
+  Exited() = {.code = 128};
+  ApiPod& pod = InApi("0", Phase::kFailed);
+  pod.phase_writer = PhaseWriter::kOther;
+  pod.created_at = At(0);
+  Prune();
+  EXPECT_EQ(runtime->containers.size(), 1U);
+  steady.Pass(30s);
+  PruneAgain();
+  EXPECT_TRUE(runtime->containers.empty());
+}
+
+TEST_F(LargeSurplus, TheDaemonUsesEachListThatItAsksFor) {
+  policy.interval = 45s;
+  Prune();
+  EXPECT_EQ(left_at_list.size(), 1U);
+  EXPECT_EQ(actions, std::vector{Action::kDeletePods});
+}
+
 TEST_F(LargeSurplus, TheDaemonDeletesOnlyUntilItsNextCycleIsDue) {
   const base::Moment start = steady.Now();
   const CycleSummary summary = Prune();

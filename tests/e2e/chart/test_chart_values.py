@@ -61,6 +61,12 @@ def test_a_null_turns_nothing_off_in_silence(chart, key):
     assert f"{key} is absent or null" in chart.helm("template", f"--set={key}=null").stderr
 
 
+@pytest.mark.parametrize("key", ["rbac", "serviceAccount"])
+def test_nor_does_a_null_for_create(chart, key):
+    result = chart.helm("template", f"--set={key}.create=null")
+    assert "schema" in result.stderr and key in result.stderr
+
+
 @pytest.mark.parametrize("condition", [{}, {"condition": "cri-guard.enabled"}])
 def test_a_parent_chart_turns_it_on_and_off(chart, tmp_path, condition):
     (tmp_path / "charts").mkdir()

@@ -8,7 +8,7 @@ from harness.fake_api import failure
 from harness.moody_api import kind_of
 from harness.progress import wait_for_cycles, wait_for_log, wait_until_removed
 from lab.node import NODE_NAME
-from lab.pods import Pod
+from lab.pods import Pod, padding
 
 EXPIRED = failure(410, "too old resource version")
 
@@ -32,8 +32,9 @@ def test_an_idle_guard_makes_at_most_two_requests_a_minute(runtime, api, quick):
         assert len(api.requests[4:]) <= 2 and len(api.seen("list")) == 1
 
 
-def test_a_pod_is_kept_until_the_watch_says_that_it_finished(runtime, api, eager):
-    pod = api.add(Pod("job"), "Running")
+@pytest.mark.parametrize("pad", [0, 1_000_000], ids=["in one piece", "in many"])
+def test_a_pod_is_kept_until_the_watch_says_that_it_finished(runtime, api, eager, pad):
+    pod = api.add(Pod("job", annotations=padding(pad)), "Running")
     items = runtime.add_stopped_pod(pod)
 
     with eager.daemon():

@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from harness.fake_api import failure
 from harness.guard import removed
 from harness.progress import wait_for_cycles, wait_for_log, wait_until_removed
 from harness.tenants import KEEP, pods_removed
@@ -130,12 +131,16 @@ def test_a_prune_that_cannot_reach_the_api_could_not_delete(runtime, api, deleti
     assert "--kubeconfig none" in deleting.using(kubeconfig="none").prune(status=2)["errors"][0]
 
 
+def test_a_prune_that_has_deleted_them_all_needs_the_api_no_more(api, deleting):
+    add_terminated(api, 3)
+    api.hooks.append(lambda request: not api.pods and failure(500))
+    assert len(pods_removed(deleting.prune(), "terminated")) == 3
+
+
 def test_a_pod_that_was_gone_already_is_not_counted_as_left(api, deleting):
-    first, _ = add_terminated(api, 2)
-    api.hooks.append(lambda request: request.path.endswith(first.name) and api.delete(first))
-    report = deleting.prune()
-    assert pods_removed(report, "terminated") == ["default/done-01"]
-    assert (report["terminatedPods"]["count"], report["errors"]) == (0, [])
+    add_terminated(api, 2)
+    api.refuse("DELETE", 404, times=1)
+    assert deleting.prune()["terminatedPods"]["count"] == 0
 
 
 @pytest.mark.parametrize("flags, cap", [((), 10), (("--max-evictions-per-cycle=3",), 3)])
