@@ -104,6 +104,7 @@ class Gatherer {
   static constexpr std::int64_t kStartingCredit = 48 * kFilterPrice;
   // By then the walk's samples have named every large group.
   static constexpr int kRoundsBeforeStragglers = 8;
+  static constexpr int kMostDoubtful = 64;
 
   bool Covered(State state) {
     const List<Item>& part = parts_.at(state);
@@ -197,19 +198,22 @@ class Gatherer {
   }
 
   // A status lacks the sandbox id and spells the image differently. One list call for each image
-  // shows what those weigh. The sandbox is inferred, and checked before any sandbox is removed.
+  // shows what those weigh. The sandbox is inferred, and checked before any sandbox is removed. A
+  // wrong guess can keep the wrong sandbox, so doubtful cases get a list call too, while they are
+  // few.
   absl::Status TakeFromStatus(Container container) {
     auto extra = extra_bytes_.find(container.image);
-    if (extra == extra_bytes_.end()) {
+    const bool doubtful = !container.labelled || by_pod_.count(container.pod_uid) > 1;
+    if (extra == extra_bytes_.end() || (doubtful && ++doubtful_ <= kMostDoubtful)) {
       ASSIGN_OR_RETURN(const auto listed, runtime_.Select(Query<Container>{.id = container.id}));
       if (listed.items.size() == 1) {
         extra_bytes_.emplace(container.image, Body(listed.items[0].bytes) - Body(container.bytes));
         found_.Add(listed.items[0]);
         return absl::OkStatus();
       }
-    } else {
-      container.bytes = Framed(Body(container.bytes) + extra->second);
     }
+    if (extra != extra_bytes_.end())
+      container.bytes = Framed(Body(container.bytes) + extra->second);
     const Sandbox* holder = nullptr;
     const auto distance = [&](const Sandbox* sandbox) {
       return std::pair(sandbox->created_at <= container.created_at, sandbox->created_at);
@@ -250,6 +254,7 @@ class Gatherer {
   std::set<std::string> tried_;
   std::map<std::string, std::uint32_t, std::less<>> extra_bytes_;
   std::int64_t credit_ = kStartingCredit;
+  int doubtful_ = 0;
   bool changed_ = false;
 };
 

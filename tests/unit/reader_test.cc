@@ -75,6 +75,17 @@ TEST_F(Reading, DistinctNamesInOnePodAreWalked) {
   ExpectWhole();
 }
 
+TEST_F(Reading, AForeignContainerThatOnlyTheWalkFindsIsInItsOwnSandbox) {
+  Flood(1200, 1);
+  int count = 0;
+  for (auto& [id, container] : runtime.containers) {
+    if (++count % 100 != 0) continue;
+    container.labelled = false;
+    container.pod_uid = container.pod_namespace = "";
+  }
+  ExpectWhole();
+}
+
 TEST_F(Reading, AStuckNodeIsWalkedOnceEvenIfWeRemoveSome) {
   Flood(1200, 1);
   ExpectWhole();

@@ -1,5 +1,6 @@
 """A prune takes minutes on a full node. What changes meanwhile must count."""
 
+import os
 import threading
 import time
 
@@ -151,7 +152,7 @@ def test_terminated_pods_that_others_delete_count(runtime, api, guard):
 
 
 @pytest.mark.parametrize("over, list_call, removal, most", [
-    (True, 0, 0.2, 8), (False, 0, 0.1, 2), (False, 3, 0.1, 8)])
+    (True, 0, 0.2, 8), (False, 0, 0.1, 2 if os.cpu_count() > 2 else 1), (False, 3, 0.1, 8)])
 def test_it_leaves_room_for_a_kubelet_that_sees(runtime, guard, over, list_call, removal, most):
     runtime.add_restarting_pod(Pod("web"), exits=40)
     under_way, counts, waits = set(), [], [list_call]
