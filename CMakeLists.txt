@@ -106,12 +106,13 @@ add_folder(guard-kube guard/kube guard-explain simdjson::simdjson)
 add_folder(guard-output guard/output guard-engine guard-explain PkgConfig::PROMETHEUS static::re2)
 add_folder(guard-audit guard/audit guard-kube guard-output)
 add_folder(guard-fleet guard/fleet guard-kube guard-output)
+add_folder(guard-logs guard/logs guard-kube guard-output ZLIB::ZLIB)
 add_folder(guard-host guard/host guard-output guard-kube cri-client ZLIB::ZLIB)
 add_folder(guard-daemon guard/daemon guard-host)
-add_folder(guard-cli guard/cli guard-daemon guard-audit guard-fleet CLI11::CLI11)
+add_folder(guard-cli guard/cli guard-daemon guard-audit guard-fleet guard-logs CLI11::CLI11)
 
 # The whole program is soon in memory, and little time is spent in these.
-foreach(target guard-audit guard-host guard-daemon guard-cli)
+foreach(target guard-audit guard-logs guard-host guard-daemon guard-cli)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Os>)
 endforeach()
 

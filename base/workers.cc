@@ -2,7 +2,8 @@
 
 namespace base {
 
-void Workers::Run(std::size_t count, const std::function<void(std::size_t)>& job) {
+void Workers::Run(std::size_t count, const std::function<void(std::size_t)>& job,
+                  const std::function<void()>& on_stalled) {
   // Each one that hangs also holds something in the server that it called.
   constexpr std::size_t kMostAtOnce = 64;
   std::vector<std::jthread> threads;
@@ -14,12 +15,17 @@ void Workers::Run(std::size_t count, const std::function<void(std::size_t)>& job
     return;
   }
   const Duration tick = std::min<Duration>(patience_ / 4, std::chrono::milliseconds(250));
-  for (back_ = count; front_ < back_; ended_.wait_for(mutex_, tick)) {
-    while (Active() < width_ && advanced_at_.size() < kMostAtOnce) {
+  for (back_ = count; front_ < back_ || !advanced_at_.empty();) {
+    while (front_ < back_ && Active() < width_ && advanced_at_.size() < kMostAtOnce) {
       const bool from_back = threads.size() / width_ % 2 == 1;
       advanced_at_[threads.emplace_back([&, from_back] { Work(from_back, job); }).get_id()] =
           Steady::now();
     }
+    ended_.wait_for(mutex_, tick);
+    if (advanced_at_.empty() || Active() > 0) continue;
+    mutex_.unlock();
+    on_stalled();
+    mutex_.lock();
   }
 }
 

@@ -20,7 +20,10 @@ class Workers {
 
   // Calls `job` once with each number below `count`, from the lowest up. Jobs that hang often stand
   // together, so those who replace them start from the other end.
-  void Run(std::size_t count, const std::function<void(std::size_t)>& job);
+  // `on_stalled` is called again and again while every job that is under way hangs.
+  void Run(
+      std::size_t count, const std::function<void(std::size_t)>& job,
+      const std::function<void()>& on_stalled = [] {});
   // For a job to say that it is getting somewhere.
   void Advanced();
   // More jobs at a time, from now on.

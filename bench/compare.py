@@ -15,7 +15,7 @@ def show(what: str, ours: float, theirs: float, unit: str, target: str = "") -> 
 
 def guard(node: Node, *arguments: str) -> list[str]:
     return [str(tools.GUARD), "-r", str(node.path(node.socket)), "--kubeconfig=none",
-            "--config=/dev/null", *arguments]
+            "--config=/dev/null", "--maximum-dead-containers=-1", *arguments]
 
 
 def bare(node: Node, *arguments: str) -> list[str]:

@@ -81,8 +81,9 @@ absl::StatusOr<List<Item>> CallList(const Connection& connection, std::string_vi
   // A part of a list that fits is sure to fit too.
   absl::StatusOr<Reply> reply =
       whole || (oversize && query.id.empty())
-          ? connection.CallBounded(method, request, oversize, {.gzip = query.gzip})
-          : connection.Call(method, request);
+          ? connection.CallBounded(method, request, oversize,
+                                   {.gzip = query.gzip, .long_call = true})
+          : connection.Call(method, request, {.long_call = !query.brief});
   const base::Duration duration = base::Steady::now() - start;
   if (!reply.ok()) {
     ASSIGN_OR_RETURN(List<Item> refused, FromRefusal<Item>(reply.status()));
@@ -113,8 +114,8 @@ std::string Join(const Reply& reply) {
 
 template <typename Response>
 absl::StatusOr<Match> CallStatus(const Connection& connection, std::string_view method,
-                                 std::string_view id, Response& response) {
-  const absl::StatusOr<Reply> reply = connection.Call(method, IdRequest(id));
+                                 std::string_view id, Response& response, Within within = {}) {
+  const absl::StatusOr<Reply> reply = connection.Call(method, IdRequest(id), {.within = within});
   if (!reply.ok()) {
     if (SaysAmbiguous(base::Message(reply.status()))) return Match::kMany;
     if (absl::IsNotFound(reply.status())) return Match::kNone;
@@ -166,10 +167,11 @@ absl::StatusOr<List<Sandbox>> RuntimeClient::Select(const Query<Sandbox>& query)
   return CallList<Sandbox>(connection_, "ListPodSandbox", query, request, sandboxes_oversize_);
 }
 
-absl::StatusOr<Found<Container>> RuntimeClient::FindContainer(std::string_view id_prefix) {
+absl::StatusOr<Found<Container>> RuntimeClient::FindContainer(std::string_view id_prefix,
+                                                              Within within) {
   v1::ContainerStatusResponse response;
   ASSIGN_OR_RETURN(const Match match,
-                   CallStatus(connection_, "ContainerStatus", id_prefix, response));
+                   CallStatus(connection_, "ContainerStatus", id_prefix, response, within));
   if (match != Match::kOne) return Found<Container>{.match = match};
   v1::ContainerStatus& status = *response.mutable_status();
   v1::ListContainersResponse list;
@@ -191,10 +193,11 @@ absl::StatusOr<Found<Container>> RuntimeClient::FindContainer(std::string_view i
   return found;
 }
 
-absl::StatusOr<Found<Sandbox>> RuntimeClient::FindSandbox(std::string_view id_prefix) {
+absl::StatusOr<Found<Sandbox>> RuntimeClient::FindSandbox(std::string_view id_prefix,
+                                                          Within within) {
   v1::PodSandboxStatusResponse response;
   ASSIGN_OR_RETURN(const Match match,
-                   CallStatus(connection_, "PodSandboxStatus", id_prefix, response));
+                   CallStatus(connection_, "PodSandboxStatus", id_prefix, response, within));
   if (match != Match::kOne) return Found<Sandbox>{.match = match};
   v1::ListPodSandboxResponse list;
   v1::PodSandbox& entry = *list.add_items();
@@ -226,9 +229,19 @@ absl::StatusOr<std::string> RuntimeName(const Connection& connection) {
 }
 
 absl::Status RemoverClient::Call(Change change, std::string_view id, std::chrono::seconds grace) {
-  const absl::Status status =
-      connection_.Call(Name(change), IdRequest(id, grace), {.extra_time = grace}).status();
+  CallOptions call{.extra_time = grace};
+  // The runtime passes the deadline on to the network plugin.
+  if (change == Change::kStopSandbox || change == Change::kRemoveSandbox) {
+    const base::Lock lock(mutex_);
+    call = {.long_call = true, .give_up = teardowns_.get_token()};
+  }
+  const absl::Status status = connection_.Call(Name(change), IdRequest(id, grace), call).status();
   return absl::IsNotFound(status) ? absl::OkStatus() : status;
+}
+
+void RemoverClient::GiveUpTeardowns() {
+  const base::Lock lock(mutex_);
+  std::exchange(teardowns_, {}).request_stop();
 }
 
 }  // namespace cri

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <utility>
 
+#include "base/threads.h"
 #include "cri/connection.h"
 #include "cri/runtime.h"
 
@@ -24,8 +25,9 @@ class RuntimeClient final : public Runtime {
 
   absl::StatusOr<List<Container>> Select(const Query<Container>& query) override;
   absl::StatusOr<List<Sandbox>> Select(const Query<Sandbox>& query) override;
-  absl::StatusOr<Found<Container>> FindContainer(std::string_view id_prefix) override;
-  absl::StatusOr<Found<Sandbox>> FindSandbox(std::string_view id_prefix) override;
+  absl::StatusOr<Found<Container>> FindContainer(std::string_view id_prefix,
+                                                 Within within) override;
+  absl::StatusOr<Found<Sandbox>> FindSandbox(std::string_view id_prefix, Within within) override;
   // All labels and annotations of one container, or of one sandbox. Empty if it has gone.
   absl::StatusOr<std::vector<MapEntry>> Entries(std::string_view id, bool sandbox);
 
@@ -41,9 +43,12 @@ class RemoverClient final : public Remover {
   explicit RemoverClient(Connection connection) : connection_(std::move(connection)) {}
 
   absl::Status Call(Change change, std::string_view id, std::chrono::seconds grace) override;
+  void GiveUpTeardowns() override;
 
  private:
   Connection connection_;
+  base::Mutex mutex_;
+  std::stop_source teardowns_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace cri

@@ -13,14 +13,20 @@
 namespace cri {
 namespace {
 
+base::Duration TimeoutOf(const Connection::Options& options, const CallOptions& call) {
+  const base::Duration timeout =
+      (call.long_call ? options.long_timeout : options.timeout) + call.extra_time;
+  return std::min(timeout, call.within.value_or(timeout));
+}
+
 absl::Status Diagnose(const grpc::Status& status, std::string_view method,
-                      const Connection::Options& options) {
+                      const Connection::Options& options, const CallOptions& call) {
   const auto code = static_cast<absl::StatusCode>(status.error_code());
   if (code == absl::StatusCode::kDeadlineExceeded) {
     return base::Error(code,
                        "runtime hangs: no answer to {} from {} within {}; check the runtime's log, "
                        "or raise --timeout",
-                       method, options.socket, base::FormatDuration(options.timeout));
+                       method, options.socket, base::FormatDuration(TimeoutOf(options, call)));
   }
   if (code == absl::StatusCode::kUnavailable) {
     RETURN_IF_ERROR(CheckSocket(options.socket));
@@ -29,6 +35,8 @@ absl::Status Diagnose(const grpc::Status& status, std::string_view method,
   }
   // To our callers, kCancelled means that we were told to stop.
   if (code == absl::StatusCode::kCancelled && !options.stop.stop_requested()) {
+    if (call.give_up.stop_requested())
+      return base::Error(absl::StatusCode::kAborted, "{} was given up", method);
     return base::Error(absl::StatusCode::kUnavailable, "{}: the runtime cancelled the call: {}",
                        method, status.error_message());
   }
@@ -37,6 +45,11 @@ absl::Status Diagnose(const grpc::Status& status, std::string_view method,
                        options.socket, status.error_message());
   }
   return base::Error(code, "{}: {}", method, status.error_message());
+}
+
+gpr_timespec DeadlineIn(base::Duration time) {
+  return gpr_time_add(gpr_now(GPR_CLOCK_MONOTONIC),
+                      gpr_time_from_nanos(time.count(), GPR_TIMESPAN));
 }
 
 std::string PathOf(std::string_view method) {
@@ -68,12 +81,35 @@ std::shared_ptr<grpc::Channel> OpenWithQuota(const Connection::Options& options)
   return Open(options, arguments);
 }
 
-// Waits for the one operation that is under way, and says whether it went through.
-bool Await(grpc::CompletionQueue& queue) {
-  void* tag = nullptr;
-  bool done = false;
-  return queue.Next(&tag, &done) && done;
-}
+// The completion queue of one call.
+class Completions {
+ public:
+  Completions(std::string_view method, const Connection::Options& options, const CallOptions& call)
+      : method_(method), options_(options), call_(call) {}
+
+  grpc::CompletionQueue* queue() { return &queue_; }
+
+  // Waits for the one operation that is under way, and says whether it went through.
+  bool Await() {
+    constexpr std::chrono::seconds kBetweenNotices{5};
+    void* tag = nullptr;
+    bool done = false;
+    while (queue_.AsyncNext(&tag, &done, DeadlineIn(kBetweenNotices)) ==
+           grpc::CompletionQueue::TIMEOUT) {
+      if (call_.long_call)
+        options_.listeners.on_waiting(method_, base::Steady::now() - began_,
+                                      TimeoutOf(options_, call_));
+    }
+    return done;
+  }
+
+ private:
+  std::string_view method_;
+  const Connection::Options& options_;
+  const CallOptions& call_;
+  base::Moment began_ = base::Steady::now();
+  grpc::CompletionQueue queue_;
+};
 
 absl::StatusOr<Reply> ReplyOf(const grpc::ByteBuffer& message, std::string_view method) {
   const auto slices = std::make_shared<std::vector<grpc::Slice>>();
@@ -97,16 +133,17 @@ Connection::Connection(Options options) : options_(std::move(options)) {
 }
 
 absl::StatusOr<Reply> Connection::Call(std::string_view method, const std::string& request,
-                                       CallOptions call) const {
+                                       const CallOptions& call) const {
   return CallOn(channel_, method, request, call);
 }
 
 absl::StatusOr<Reply> Connection::CallBounded(std::string_view method, const std::string& request,
-                                              bool suspect, CallOptions call) const {
+                                              bool suspect, const CallOptions& call) const {
   bool size_known = false;
   const auto check_size = [&] {
-    const auto size =
-        ProbeSize(options_.socket, PathOf(method), request, options_.timeout, options_.stop);
+    options_.listeners.on_call(TimeoutOf(options_, call));
+    const auto size = ProbeSize(options_.socket, PathOf(method), request, TimeoutOf(options_, call),
+                                options_.stop);
     size_known = size.has_value();
     if (size <= options_.max_reply_bytes) return absl::OkStatus();
     return base::Error(absl::StatusCode::kResourceExhausted,
@@ -124,11 +161,9 @@ absl::StatusOr<Reply> Connection::CallBounded(std::string_view method, const std
 }
 
 absl::Status Connection::Prepare(grpc::Channel& channel, grpc::ClientContext& context,
-                                 CallOptions call) const {
-  options_.on_call();
-  context.set_deadline(gpr_time_add(
-      gpr_now(GPR_CLOCK_MONOTONIC),
-      gpr_time_from_nanos((options_.timeout + call.extra_time).count(), GPR_TIMESPAN)));
+                                 const CallOptions& call) const {
+  options_.listeners.on_call(TimeoutOf(options_, call));
+  context.set_deadline(DeadlineIn(TimeoutOf(options_, call)));
   if (call.gzip) context.set_compression_algorithm(GRPC_COMPRESS_GZIP);
   // Between its attempts to reconnect, gRPC fails calls at once, even if the runtime is back.
   if (channel.GetState(/*try_to_connect=*/false) == GRPC_CHANNEL_TRANSIENT_FAILURE) {
@@ -140,20 +175,21 @@ absl::Status Connection::Prepare(grpc::Channel& channel, grpc::ClientContext& co
 
 absl::StatusOr<Reply> Connection::CallOn(const std::shared_ptr<grpc::Channel>& channel,
                                          std::string_view method, const std::string& request,
-                                         CallOptions call) const {
+                                         const CallOptions& call) const {
   grpc::ClientContext context;
   RETURN_IF_ERROR(Prepare(*channel, context, call));
   const std::stop_callback cancel(options_.stop, [&] { context.TryCancel(); });
+  const std::stop_callback give_up(call.give_up, [&] { context.TryCancel(); });
   const grpc::Slice payload(request);
   grpc::ByteBuffer response;
   grpc::Status status;
-  grpc::CompletionQueue queue;
+  Completions completions(method, options_, call);
   const auto pending = grpc::GenericStub(channel).PrepareUnaryCall(
-      &context, PathOf(method), grpc::ByteBuffer(&payload, 1), &queue);
+      &context, PathOf(method), grpc::ByteBuffer(&payload, 1), completions.queue());
   pending->StartCall();
   pending->Finish(&response, &status, &context);
-  Await(queue);
-  if (!status.ok()) return Diagnose(status, method, options_);
+  completions.Await();
+  if (!status.ok()) return Diagnose(status, method, options_, call);
   return ReplyOf(response, method);
 }
 
@@ -161,22 +197,24 @@ absl::Status Connection::Stream(std::string_view method, const std::string& requ
                                 const std::function<absl::Status(const Reply&)>& take) const {
   const std::shared_ptr<grpc::Channel> channel = OpenWithQuota(options_);
   grpc::ClientContext context;
-  RETURN_IF_ERROR(Prepare(*channel, context, {}));
+  const CallOptions as_list{.long_call = true};
+  RETURN_IF_ERROR(Prepare(*channel, context, as_list));
   const std::stop_callback cancel(options_.stop, [&] { context.TryCancel(); });
   const grpc::Slice payload(request);
-  grpc::CompletionQueue queue;
-  const auto call = grpc::GenericStub(channel).PrepareCall(&context, PathOf(method), &queue);
+  Completions completions(method, options_, as_list);
+  const auto call =
+      grpc::GenericStub(channel).PrepareCall(&context, PathOf(method), completions.queue());
   call->StartCall(&context);
-  bool open = Await(queue);
+  bool open = completions.Await();
   if (open) {
     call->WriteLast(grpc::ByteBuffer(&payload, 1), {}, &context);
-    Await(queue);
+    completions.Await();
   }
   absl::Status taken;
   while (open && taken.ok()) {
     grpc::ByteBuffer message;
     call->Read(&message, &context);
-    open = Await(queue);
+    open = completions.Await();
     if (!open) break;
     const absl::StatusOr<Reply> reply = ReplyOf(message, method);
     taken = reply.ok() ? take(*reply) : reply.status();
@@ -184,9 +222,9 @@ absl::Status Connection::Stream(std::string_view method, const std::string& requ
   if (!taken.ok()) context.TryCancel();
   grpc::Status status;
   call->Finish(&status, &context);
-  Await(queue);
+  completions.Await();
   RETURN_IF_ERROR(taken);
-  return status.ok() ? absl::OkStatus() : Diagnose(status, method, options_);
+  return status.ok() ? absl::OkStatus() : Diagnose(status, method, options_, as_list);
 }
 
 }  // namespace cri

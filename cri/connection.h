@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -26,7 +27,18 @@ struct Reply {
 
 struct CallOptions {
   bool gzip = false;
+  bool long_call = false;  // It has the long timeout.
   base::Duration extra_time{};
+  std::optional<base::Duration> within;  // In place of the timeout, if that is longer.
+  std::stop_token give_up;               // Makes it fail with kAborted.
+};
+
+// Called from the thread that makes the call.
+struct CallListeners {
+  std::function<void(base::Duration timeout)> on_call = [](auto) {};
+  // Every few seconds of a long call that is not answered yet.
+  std::function<void(std::string_view method, base::Duration waited, base::Duration timeout)>
+      on_waiting = [](auto...) {};
 };
 
 class Connection {
@@ -36,7 +48,8 @@ class Connection {
     base::Duration timeout{};
     std::uint64_t max_reply_bytes = 0;
     std::stop_token stop;  // Cancels every call.
-    std::function<void()> on_call = [] {};
+    base::Duration long_timeout = timeout;
+    CallListeners listeners;
   };
 
   // Connects on the first call, and again whenever the runtime has restarted.
@@ -44,13 +57,13 @@ class Connection {
 
   // Errors say "runtime down", "runtime hangs" or "permission denied" where that is the cause.
   [[nodiscard]] absl::StatusOr<Reply> Call(std::string_view method, const std::string& request,
-                                           CallOptions call = {}) const;
+                                           const CallOptions& call = {}) const;
 
   // For a reply of any length. One over the limit is refused in gRPC's words, which state its exact
   // size, and is not taken into memory. `suspect` asks for the size first.
   [[nodiscard]] absl::StatusOr<Reply> CallBounded(std::string_view method,
                                                   const std::string& request, bool suspect,
-                                                  CallOptions call) const;
+                                                  const CallOptions& call) const;
 
   // Hands each reply of a streaming call to `take`, whose error ends the call.
   [[nodiscard]] absl::Status Stream(std::string_view method, const std::string& request,
@@ -60,10 +73,10 @@ class Connection {
 
  private:
   [[nodiscard]] absl::Status Prepare(grpc::Channel& channel, grpc::ClientContext& context,
-                                     CallOptions call) const;
+                                     const CallOptions& call) const;
   [[nodiscard]] absl::StatusOr<Reply> CallOn(const std::shared_ptr<grpc::Channel>& channel,
                                              std::string_view method, const std::string& request,
-                                             CallOptions call) const;
+                                             const CallOptions& call) const;
 
   Options options_;
   std::shared_ptr<grpc::Channel> channel_;

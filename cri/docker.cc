@@ -81,12 +81,14 @@ absl::StatusOr<Found<Item>> DockerAdapter::Adapt(std::string_view prefix,
                      .storage = arena};
 }
 
-absl::StatusOr<Found<Container>> DockerAdapter::FindContainer(std::string_view id_prefix) {
-  return Adapt(id_prefix, runtime_.FindContainer(id_prefix));
+absl::StatusOr<Found<Container>> DockerAdapter::FindContainer(std::string_view id_prefix,
+                                                              Within within) {
+  return Adapt(id_prefix, runtime_.FindContainer(id_prefix, within));
 }
 
-absl::StatusOr<Found<Sandbox>> DockerAdapter::FindSandbox(std::string_view id_prefix) {
-  return Adapt(id_prefix, runtime_.FindSandbox(id_prefix));
+absl::StatusOr<Found<Sandbox>> DockerAdapter::FindSandbox(std::string_view id_prefix,
+                                                          Within within) {
+  return Adapt(id_prefix, runtime_.FindSandbox(id_prefix, within));
 }
 
 absl::Status DockerRemover::Call(Change change, std::string_view id, std::chrono::seconds grace) {

@@ -16,8 +16,10 @@ class DockerAdapter final : public Runtime {
 
   absl::StatusOr<List<Container>> Select(const Query<Container>& query) override;
   absl::StatusOr<List<Sandbox>> Select(const Query<Sandbox>& query) override;
-  absl::StatusOr<Found<Container>> FindContainer(std::string_view id_prefix) override;
-  absl::StatusOr<Found<Sandbox>> FindSandbox(std::string_view id_prefix) override;
+  absl::StatusOr<Found<Container>> FindContainer(std::string_view id_prefix,
+                                                 Within within) override;
+  absl::StatusOr<Found<Sandbox>> FindSandbox(std::string_view id_prefix, Within within) override;
+  bool RemovalDeletesLogs() override { return IsDocker().value_or(true); }
   absl::StatusOr<bool> IsDocker();
 
  private:
@@ -37,6 +39,7 @@ class DockerRemover final : public Remover {
   DockerRemover(Remover& remover, DockerAdapter& runtime) : remover_(remover), runtime_(runtime) {}
 
   absl::Status Call(Change change, std::string_view id, std::chrono::seconds grace) override;
+  void GiveUpTeardowns() override { remover_.GiveUpTeardowns(); }
 
  private:
   Remover& remover_;

@@ -26,6 +26,7 @@ struct Query {
   // These two fail with kUnimplemented where the runtime lacks them.
   bool gzip = false;
   bool stream = false;
+  bool brief = false;  // It has only the timeout of an ordinary call, not that of a list.
 };
 
 enum class Match : std::uint8_t { kNone, kOne, kMany };
@@ -41,14 +42,21 @@ struct Found {
   std::shared_ptr<const void> storage;
 };
 
+using Within = std::optional<base::Duration>;
+
 class Runtime {
  public:
   virtual ~Runtime() = default;
   // A reply that is too big is no error: it is an incomplete list with the reply's size.
   virtual absl::StatusOr<List<Container>> Select(const Query<Container>& query) = 0;
   virtual absl::StatusOr<List<Sandbox>> Select(const Query<Sandbox>& query) = 0;
-  virtual absl::StatusOr<Found<Container>> FindContainer(std::string_view id_prefix) = 0;
-  virtual absl::StatusOr<Found<Sandbox>> FindSandbox(std::string_view id_prefix) = 0;
+  // With `within`, the call has at most that long.
+  virtual absl::StatusOr<Found<Container>> FindContainer(std::string_view id_prefix,
+                                                         Within within = {}) = 0;
+  virtual absl::StatusOr<Found<Sandbox>> FindSandbox(std::string_view id_prefix,
+                                                     Within within = {}) = 0;
+  // True also where that cannot be found out.
+  virtual bool RemovalDeletesLogs() { return false; }
 };
 
 // Whether `status` means that further calls are pointless. One call that hangs is that item's
@@ -56,7 +64,8 @@ class Runtime {
 inline bool IsOutage(Runtime& runtime, const absl::Status& status) {
   const bool unanswered = absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status) ||
                           absl::IsCancelled(status) || absl::IsPermissionDenied(status);
-  return unanswered && !runtime.Select(Query<Sandbox>{.id = std::string(64, '0')}).ok();
+  return unanswered &&
+         !runtime.Select(Query<Sandbox>{.id = std::string(64, '0'), .brief = true}).ok();
 }
 
 enum class Change : std::uint8_t { kStopContainer, kRemoveContainer, kStopSandbox, kRemoveSandbox };
@@ -73,6 +82,8 @@ class Remover {
   // Only the gate calls this. Each change kills whatever is running. An id that is not found is
   // success.
   virtual absl::Status Call(Change change, std::string_view id, std::chrono::seconds grace) = 0;
+  // Ends the calls under way that stop or remove a sandbox. They fail with kAborted.
+  virtual void GiveUpTeardowns() {}
 };
 
 }  // namespace cri

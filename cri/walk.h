@@ -56,27 +56,37 @@ class Walk {
   static constexpr std::size_t kLargestBatch = 1024;
   // Five calls an item would by then have found more than a node can hold.
   static constexpr std::size_t kMostBranches = 200'000;
+  // A status takes under a millisecond, and the list call that can stand in for it about twenty.
+  static constexpr std::chrono::milliseconds kQuickStatus{100};
   // Each costs a whole timeout.
   static constexpr std::size_t kMostSlowCalls = 8;
+
+  absl::StatusOr<Found<Item>> Status(const std::string& prefix, Within within) {
+    if constexpr (std::is_same_v<Item, Container>) {
+      return runtime_.FindContainer(prefix, within);
+    } else {
+      return runtime_.FindSandbox(prefix, within);
+    }
+  }
 
   // A status fails or hangs where containerd cannot read a sandbox's network, or a container's
   // files. The list still has the item.
   absl::StatusOr<Found<Item>> Probe(const std::string& prefix) {
-    absl::StatusOr<Found<Item>> found;
-    if constexpr (std::is_same_v<Item, Container>) {
-      found = runtime_.FindContainer(prefix);
-    } else {
-      found = runtime_.FindSandbox(prefix);
-    }
+    absl::StatusOr<Found<Item>> found = Status(prefix, kQuickStatus);
     if (found.ok()) return found;
-    const bool slow = absl::IsDeadlineExceeded(found.status());
-    if (slow) ++slow_;
-    ASSIGN_OR_RETURN(const List<Item> listed, runtime_.Select(Query<Item>{.id = prefix}));
-    // None or many: the longer prefixes will tell.
-    if (listed.items.size() != 1) return slow ? Found<Item>{.match = Match::kMany} : found;
-    const auto arena = std::make_shared<Arena>();
-    return Found<Item>{
-        .match = Match::kOne, .item = CopyInto(*arena, listed.items[0]), .storage = arena};
+    ASSIGN_OR_RETURN(const List<Item> listed,
+                     runtime_.Select(Query<Item>{.id = prefix, .brief = true}));
+    if (listed.items.size() == 1) {
+      const auto arena = std::make_shared<Arena>();
+      return Found<Item>{
+          .match = Match::kOne, .item = CopyInto(*arena, listed.items[0]), .storage = arena};
+    }
+    // None or many, so it was no one item that held the call up.
+    if (absl::IsDeadlineExceeded(found.status())) found = Status(prefix, std::nullopt);
+    if (!absl::IsDeadlineExceeded(found.status())) return found;
+    // The longer prefixes will tell.
+    ++slow_;
+    return Found<Item>{.match = Match::kMany};
   }
 
   void Branch(const std::string& prefix) {

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "guard/audit/options.h"
 #include "guard/fleet/options.h"
+#include "guard/logs/options.h"
 #include "guard/node/observation.h"
 #include "guard/rules/policy.h"
 
@@ -47,6 +48,8 @@ struct Settings {
   std::string config = "/etc/cri-guard/config.yaml";
   std::string runtime_endpoint;
   base::Duration timeout = std::chrono::seconds(10);
+  // For the runtime's lists and teardowns: the kubelet's own, unless `timeout` is set.
+  base::Duration long_timeout = std::chrono::minutes(2);
   Output output = Output::kTable;
   bool wide = false;
   std::string kubeconfig;
@@ -65,6 +68,7 @@ struct Settings {
   Listing listing;
   audit::Options audit;
   fleet::Options fleet;
+  logs::Options logs;
   std::string selector;  // Of Nodes, by label.
   // The flags that chose this node and its limits, as typed, for the commands that we suggest.
   std::map<std::string, std::string> repeated_flags;

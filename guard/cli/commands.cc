@@ -24,7 +24,8 @@ std::span<const CommandInfo> Commands() {
        "too young to delete",
        "  cri-guard inspect terminated -q --terminated-pod-gc-threshold 50"},
       {"", "prune", kPrune, Prune,
-       "Remove dead containers and sandboxes that are safe to remove, down to --low-threshold",
+       "Remove dead containers and sandboxes that are safe to remove, down to --low-threshold and "
+       "--maximum-dead-containers",
        "  cri-guard prune --dry-run\n"
        "  cri-guard prune\n"
        "  cri-guard prune --namespace ci"},
@@ -35,6 +36,11 @@ std::span<const CommandInfo> Commands() {
        "Ask this node's daemon what it is doing, and show the reports of the last rescues",
        "  cri-guard status\n"
        "  cri-guard status -o json"},
+      {"", "logs", kLogs, Logs,
+       "Print a container's log from its files, also after the container is removed",
+       "  cri-guard logs -n ci build-7 -c main --tail 20   on the node, or in the chart's pod\n"
+       "  kubectl cri-guard logs -n ci build-7             from a workstation",
+       "POD"},
       {"", "fleet", kFleet, Fleet,
        "Rank a cluster's nodes by their estimated list sizes. It needs only a kubeconfig, and "
        "changes nothing",

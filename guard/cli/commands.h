@@ -15,7 +15,9 @@ namespace guard::cli {
 // A command that could not do its job returns an error instead, which is status 2.
 enum class Exit : std::uint8_t { kWell = 0, kFinding = 1, kFailed = 2 };
 
-inline Exit ExitFor(Level level) { return level == Level::kOk ? Exit::kWell : Exit::kFinding; }
+inline Exit ExitFor(Level level, bool any_finding) {
+  return level == Level::kOk && !any_finding ? Exit::kWell : Exit::kFinding;
+}
 
 struct Invocation {
   Settings settings;
@@ -32,6 +34,7 @@ Result InspectTerminated(const Invocation& invocation);
 Result Prune(const Invocation& invocation);
 Result Run(const Invocation& invocation);
 Result ShowStatus(const Invocation& invocation);
+Result Logs(const Invocation& invocation);
 Result Fleet(const Invocation& invocation);
 Result Weigh(const Invocation& invocation);
 Result Audit(const Invocation& invocation);
@@ -45,7 +48,7 @@ struct CommandInfo {
   Result (*run)(const Invocation&);
   std::string_view help;
   std::string_view examples;
-  std::string_view operand;  // "FILE", "ID" or none.
+  std::string_view operand;  // "FILE", "ID", "POD" or none.
 };
 
 std::span<const CommandInfo> Commands();

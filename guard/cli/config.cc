@@ -155,6 +155,9 @@ absl::StatusOr<Settings> LoadSettings(Command command, const Flags& flags) {
   settings.policy.protected_by_default =
       !flags.contains("protected-namespace") &&
       settings.policy.protected_namespaces == Policy().protected_namespaces;
+  settings.policy.budget_by_default = !origins.contains("maximum-dead-containers");
+  if (flags.contains("timeout") || settings.timeout != Settings().timeout)
+    settings.long_timeout = settings.timeout;
   if (command == kPrune && flags.contains("namespace")) {
     // A script's unset variable must not widen the run to the whole node.
     if (settings.listing.pod_namespace.empty())

@@ -22,7 +22,7 @@ Result Show(Settings settings, const Printer& print) {
   ASSIGN_OR_RETURN(Observation seen, session->observer().Observe({}));
   const Plan plan = MakePlan(std::move(seen), settings.policy);
   RETURN_IF_ERROR(print(*session, plan, settings));
-  return ExitFor(plan.level);
+  return ExitFor(plan.level, /*any_finding=*/false);
 }
 
 // The records hold no labels, so the runtime is asked: for all at once if that reply fits.
@@ -110,13 +110,18 @@ absl::Status ShowItem(const std::string& prefix, Session& session, const Plan& p
 Result Inspect(const Invocation& invocation) {
   const std::vector<std::string>& ids = invocation.operands;
   if (ids.size() > 1) return base::Invalid("not expected here: {}; inspect takes one id", ids[1]);
-  return Show(invocation.settings, [&](Session& session, const Plan& plan, Settings& settings) {
-    if (!ids.empty()) return ShowItem(ids.front(), session, plan, settings);
-    settings.discovered = session.Describe(settings);
-    output::WarnOfGaps(plan);
-    output::PrintSummary(plan, settings);
-    return absl::OkStatus();
-  });
+  std::vector<guard::Finding> findings;
+  ASSIGN_OR_RETURN(
+      const Exit exit,
+      Show(invocation.settings, [&](Session& session, const Plan& plan, Settings& settings) {
+        if (!ids.empty()) return ShowItem(ids.front(), session, plan, settings);
+        settings.discovered = session.Describe(settings);
+        findings = Diagnose(plan, settings.policy, {}, /*just_relieved=*/false);
+        output::WarnOfGaps(plan);
+        output::PrintSummary(plan, findings, settings);
+        return absl::OkStatus();
+      }));
+  return findings.empty() ? exit : Exit::kFinding;
 }
 
 Result InspectContainers(const Invocation& invocation) {

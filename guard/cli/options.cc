@@ -22,7 +22,7 @@ constexpr unsigned kDaemon = kRun | kCheckConfig;
 constexpr unsigned kActing = kPrune | kDaemon;
 constexpr unsigned kListing = kInspectList | kInspectTerminated;
 constexpr unsigned kNode = kInspect | kListing | kActing;
-constexpr unsigned kAll = kNode | kAudit;
+constexpr unsigned kAll = kNode | kAudit | kLogs;
 constexpr unsigned kOffNode = kFleet | kWeigh;
 constexpr bool kKey = true;
 constexpr bool kFlagOnly = false;
@@ -68,15 +68,17 @@ std::vector<Option> Table() {
             [](std::string_view text) { return cri::ParseEndpoint(text).status(); }),
        "The runtime's socket; by default crictl's, then the kubelet's", kKey, 'r'},
       {"timeout", kAll | kClearCondition | kStatus | kFleet, Span(FIELD(timeout), milliseconds(1)),
-       "Timeout for each call to the runtime or the API server", kKey, 't'},
-      {"output", kAll | kStatus | kOffNode, OutputFormat(),
+       "Timeout for each call to the runtime or the API server. Unless you set it, the runtime's "
+       "lists and teardowns get 2m",
+       kKey, 't'},
+      {"output", kNode | kAudit | kStatus | kOffNode, OutputFormat(),
        "Format of the result; audit also takes sarif and junit", kKey, 'o'},
       {"kubeconfig", kAll | kClearCondition | kFleet, Text(FIELD(kubeconfig), "PATH|none"),
        "Credentials for the API server; by default the pod's service account, then the kubelet's; "
-       "for fleet, kubectl's"},
+       "for fleet and kubectl cri-guard logs, kubectl's"},
       {"node-name", kAll, Text(FIELD(node_name), "NAME"),
        "Name of this node in the cluster; by default NODE_NAME, then the kubelet's name for it"},
-      {"message-limit", kAll | kOffNode, Size(FIELD(message_limit)),
+      {"message-limit", kNode | kAudit | kOffNode, Size(FIELD(message_limit)),
        "Largest reply that the kubelet accepts"},
       {"log-format", kAll, Choice(FIELD(log_format), {"text", "json"}), "Format of the log"},
       {"log-level", kAll, Choice(FIELD(log_level), {"debug", "info", "warning", "error"}),
@@ -97,7 +99,8 @@ std::vector<Option> Table() {
       {"keep-succeeded", kNode, Span(FIELD(policy.keep_succeeded), {}),
        "Spare a pod that succeeded, and its logs, for this long after its end; 0 is off"},
       {"maximum-dead-containers", kNode, Cap(FIELD(policy.max_dead_containers)),
-       "At any level, remove removable exited containers beyond this many; -1 is off"},
+       "At any level, remove dead containers beyond this many, and their sandboxes; -1 is off. "
+       "With cri-dockerd it is off unless you set it"},
       {"maximum-dead-containers-per-container", kNode, Cap(FIELD(policy.max_dead_per_container)),
        "Like --maximum-dead-containers, but for each container of a pod; -1 is off"},
       {"minimum-container-ttl-duration", kNode, Span(FIELD(policy.min_container_age), {}),
@@ -163,8 +166,8 @@ std::vector<Option> Table() {
        "backup; 0 skips"},
       {"selector", kClearCondition | kFleet, Text(FIELD(selector), "LABELS"),
        "Only Nodes with these labels, as in kubectl", kFlagOnly, 'l'},
-      {"context", kFleet, Text(FIELD(fleet.context), "NAME"), "The kubeconfig's context to use",
-       kFlagOnly},
+      {"context", kFleet | kLogs, Text(FIELD(fleet.context), "NAME"),
+       "The kubeconfig's context to use", kFlagOnly},
       {"kubelet-metrics", kFleet, Number(FIELD(fleet.kubelets_asked), 0, 100'000),
        "Read the kubelet's metrics of this many of the fullest nodes, to count what deleted pods "
        "left behind",
@@ -184,7 +187,17 @@ std::vector<Option> Table() {
        kFlagOnly},
       {"state", kInspectList, Text(FIELD(listing.state), "STATE"),
        "Only created, running, exited or unknown containers; ready or notready pods", kFlagOnly},
-      {"namespace", kListing | kPrune, Text(FIELD(listing.pod_namespace), "NAME"),
+      {"container", kLogs, Text(FIELD(logs.container), "NAME"),
+       "The container; by default the one that kubectl logs would choose", kFlagOnly, 'c'},
+      {"previous", kLogs, Switch(FIELD(logs.previous)), "Print the run before the last one",
+       kFlagOnly, 'p'},
+      {"tail", kLogs, Cap(FIELD(logs.tail)), "Print only this many of the last lines; -1 is all",
+       kFlagOnly},
+      {"timestamps", kLogs, Switch(FIELD(logs.timestamps)), "Start each line with its time",
+       kFlagOnly},
+      {"pod-logs-dir", kLogs, Text(FIELD(logs.folder), "PATH"), "The kubelet's podLogsDir",
+       kFlagOnly},
+      {"namespace", kListing | kPrune | kLogs, Text(FIELD(listing.pod_namespace), "NAME"),
        "Only this namespace", kFlagOnly, 'n'},
       {"id", kInspectList, Text(FIELD(listing.id), "ID"), "Only ids that start with this",
        kFlagOnly},

@@ -26,6 +26,7 @@ enum Command : std::uint16_t {
   kStatus = 256,
   kFleet = 512,
   kWeigh = 1024,
+  kLogs = 2048,
 };
 
 // Reads and writes one field of the settings. A list's text is its items, joined by commas.

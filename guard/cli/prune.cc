@@ -110,10 +110,16 @@ void PostEvents(kube::Client* api, const std::string& node, const CycleSummary& 
   if (api == nullptr || node.empty() || !summary.acted()) return;
   std::vector<output::Happening> events = output::EventsOfRemovals(summary, cause);
   if (summary.kubelet_restarts > 0) events.push_back(output::KubeletRestarted());
-  for (const auto& [reason, warning, message] : events) {
-    const base::Time now = std::chrono::system_clock::now();
-    kube::Event event{
-        std::string(reason), warning, "cri-guard prune, by hand: " + message, 1, now, now};
+  const base::Time now = std::chrono::system_clock::now();
+  std::vector<kube::Event> posts;
+  for (const auto& [reason, warning, message] : events)
+    posts.push_back(
+        {std::string(reason), warning, "cri-guard prune, by hand: " + message, 1, now, now});
+  OwnerNotices notices;
+  for (const Removal& each : summary.removed) notices.Add(each);
+  for (int i = 0; i < OwnerNotices::kBurst && !notices.empty(); ++i)
+    posts.push_back(kube::EventOf(notices.Take(), now));
+  for (kube::Event& event : posts) {
     const absl::Status status = kube::PostEvent(*api, node, event);
     if (absl::IsCancelled(status)) return;
     if (!status.ok())
@@ -157,6 +163,7 @@ Result Prune(const Invocation& invocation) {
       absl::CancelledError("stopped by a signal. Run the same command to continue.");
   if (!summary.ok()) return interrupted ? stopped : summary.status();
   std::vector<Advice> advice;
+  std::vector<guard::Finding> findings;
   if (summary->plan && !interrupted) {
     if (!state.evictions.still_in_api.empty()) {
       base::Log(base::Severity::kWarning,
@@ -165,6 +172,9 @@ Result Prune(const Invocation& invocation) {
     for (const Failure& failure : Shortfalls(invocation, state, *summary))
       failures.Add(summary->failures.emplace_back(failure));
     advice = AdviseOnTheRest(*summary->plan, settings.policy, state);
+    const bool relieved = std::ranges::any_of(
+        summary->removed, [](const Removal& each) { return each.kind != Kind::kPod; });
+    findings = Diagnose(*summary->plan, settings.policy, state, relieved);
   }
 
   output::LogSummary(*summary, base::Steady::now() - began);
@@ -172,10 +182,10 @@ Result Prune(const Invocation& invocation) {
   recorder.CycleEnded(*summary);
   if (!interrupted) PostEvents(session->api(), node, *summary, cause);
   const std::filesystem::path file = recorder.Wait(std::chrono::seconds(5));
-  output::PrintPrune(*summary, advice, file, settings);
+  output::PrintPrune(*summary, findings, std::move(advice), file, settings);
   if (interrupted) return stopped;
   if (!summary->plan) return absl::UnavailableError(summary->failures.back().message);
-  return CouldNotDoItsJob(*summary) ? Exit::kFailed : ExitFor(summary->level());
+  return CouldNotDoItsJob(*summary) ? Exit::kFailed : ExitFor(summary->level(), !findings.empty());
 }
 
 }  // namespace guard::cli

@@ -37,7 +37,8 @@ Result ShowDaemon(const Settings& settings, const output::Document& reports) {
   }
   const output::Document level = status.value("level", output::Document());
   if (level.is_null()) return Exit::kFailed;
-  return level == "ok" ? Exit::kWell : Exit::kFinding;
+  return level == "ok" && status.value("findings", output::Document()).empty() ? Exit::kWell
+                                                                               : Exit::kFinding;
 }
 
 }  // namespace

@@ -89,8 +89,9 @@ absl::StatusOr<CycleSummary> Loop::RunCycle() {
                   {{"socket", socket.value}, {"from", socket.source}});
       }
       pruner_.reset();
-      session_.emplace(settings_, socket, api_, pods_, shutdown_.cancel.get_token(),
-                       [this] { Beat(); });
+      session_.emplace(
+          settings_, socket, api_, pods_, shutdown_.cancel.get_token(),
+          cri::CallListeners{.on_call = [this](base::Duration timeout) { Beat(timeout); }});
       pruner_.emplace(*session_, settings_, Listen(), shutdown_);
     }
   }

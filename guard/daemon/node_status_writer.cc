@@ -50,6 +50,12 @@ void NodeStatusWriter::Happened(std::string_view reason, bool warning, std::stri
   nudge_.notify_one();
 }
 
+// The next cycle sends it, when the pod's other containers have gone too.
+void NodeStatusWriter::Removed(const Removal& removal) {
+  const base::Lock lock(mutex_);
+  owners_.Add(removal);
+}
+
 std::string NodeStatusWriter::conditioned_node() {
   const base::Lock lock(mutex_);
   return condition_ ? node_ : "";
@@ -64,6 +70,7 @@ void NodeStatusWriter::Work() {
     for (auto& [reason, series] : events_) {
       if (series.unsent && base::Steady::now() >= series.due) WriteEvent(series);
     }
+    TellOwners();
   }
 }
 
@@ -89,6 +96,22 @@ void NodeStatusWriter::WriteEvent(Series& series) {
   mutex_.lock();
   series.event.name = event.name;
   series.due = base::Steady::now() + (written ? kBetweenWrites : kAfterFailure);
+}
+
+void NodeStatusWriter::TellOwners() {
+  constexpr auto kCredit = OwnerNotices::kBurst * OwnerNotices::kInterval;
+  const base::Moment now = base::Steady::now();
+  owners_paid_until_ = std::max(owners_paid_until_, now);
+  if (owners_.empty() || owners_paid_until_ + OwnerNotices::kInterval > now + kCredit) return;
+  kube::Event event = kube::EventOf(owners_.Take(), std::chrono::system_clock::now());
+  const std::string node = node_;
+  mutex_.unlock();
+  const bool written = Succeeded("event", kube::PostEvent(*client_, node, event));
+  mutex_.lock();
+  owners_paid_until_ =
+      written ? owners_paid_until_ + OwnerNotices::kInterval : now + kCredit + kAfterFailure;
+  // One at a time, so that the condition never waits for many.
+  nudged_ = true;
 }
 
 bool NodeStatusWriter::Succeeded(std::string_view operation, const absl::Status& status) {

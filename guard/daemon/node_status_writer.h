@@ -25,6 +25,8 @@ class NodeStatusWriter {
   void SetCondition(kube::Condition condition);
   // Those of one reason become one Event, which is written at most twice a minute.
   void Happened(std::string_view reason, bool warning, std::string message);
+  // A failed pod's owner gets an Event, as fast as OwnerNotices allows.
+  void Removed(const Removal& removal);
 
   // The node that the condition may have been written to; empty if none.
   std::string conditioned_node();
@@ -39,6 +41,7 @@ class NodeStatusWriter {
   void Work();
   void WriteCondition() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void WriteEvent(Series& series) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void TellOwners() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   bool Succeeded(std::string_view operation, const absl::Status& status);
 
   std::shared_ptr<kube::Client> client_;
@@ -53,6 +56,8 @@ class NodeStatusWriter {
   base::Moment condition_due_ ABSL_GUARDED_BY(mutex_);
   // By reason and type, because an Event's type never changes.
   std::map<std::pair<std::string_view, bool>, Series> events_ ABSL_GUARDED_BY(mutex_);
+  OwnerNotices owners_ ABSL_GUARDED_BY(mutex_);
+  base::Moment owners_paid_until_ ABSL_GUARDED_BY(mutex_);  // Each notice adds an interval.
 
   std::jthread thread_;
 };

@@ -5,10 +5,11 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "guard/explain/advice.h"
+#include "guard/explain/holds.h"
 #include "guard/explain/tally.h"
 #include "guard/host/machine.h"
 #include "guard/output/causes.h"
+#include "guard/output/results.h"
 
 namespace guard {
 namespace {
@@ -73,6 +74,7 @@ void Publisher::Saw(const Plan& plan, const State& state) {
        "both lists can be read completely again");
   PublishLevel(plan);
   PublishTerminated(plan);
+  PublishFindings(plan, state);
   if (plan.has_work()) return;
   PublishStuck(plan.stuck);
   std::string blind;
@@ -93,6 +95,7 @@ void Publisher::Removed(const Removal& removal) {
   output::LogRemoval(removal);
   metrics_.CountRemoval(removal);
   status_.Removed(removal);
+  if (writer_) writer_->Removed(removal);
 }
 
 void Publisher::Failed(const Failure& failure) {
@@ -148,8 +151,9 @@ void Publisher::CycleEnded(const CycleSummary& summary) {
 void Publisher::Summarise(const CycleSummary& summary, base::Duration took) {
   output::LogSummary(summary, took);
   if (summary.acted()) {
-    for (output::Happening& event : output::EventsOfRemovals(summary, recorder_.top_cause()))
-      Happened(std::move(event));
+    for (output::Happening& event : output::EventsOfRemovals(summary, recorder_.top_cause())) {
+      if (!summary.routine || event.reason != "CRIPruned") Happened(std::move(event));
+    }
   }
   recorder_.CycleEnded(summary);
 }
@@ -198,15 +202,53 @@ void Publisher::PublishLevel(const Plan& plan) {
 }
 
 void Publisher::PublishTerminated(const Plan& plan) {
-  if (!plan.terminated || settings_.policy.terminated == TerminatedMode::kOff) return;
-  const std::string message =
-      plan.terminated->over() ? fmt::format(
-                                    "terminated pods are over this node's threshold: {} pods, "
-                                    "and the threshold is {}. Run: cri-guard inspect terminated",
-                                    plan.terminated->pods.size(), plan.terminated->threshold)
-                              : "";
+  const Policy& policy = settings_.policy;
+  if (!plan.terminated || policy.terminated == TerminatedMode::kOff) return;
+  const Terminated& terminated = *plan.terminated;
+  const base::Time now = plan.seen.machine.now;
+  std::string message;
+  if (terminated.over()) {
+    message = fmt::format(
+        "terminated pods are over this node's threshold: {} pods, and the threshold is {}. ",
+        terminated.pods.size(), terminated.threshold);
+    if (const auto storms = FindStorms(terminated.pods, now); !storms.empty())
+      message += fmt::format("Of those, {} are rejected pods of {} ({}). ", storms[0].pods,
+                             WorkloadName(storms[0]), storms[0].rejection.reason);
+    if (policy.terminated == TerminatedMode::kDelete) {
+      const std::string held = HeldPods(ChooseSurplus(terminated, plan.index, policy, now), now);
+      message += held + (held.empty() ? "" : " ");
+    }
+    message += "Run: cri-guard inspect terminated";
+  }
   if (Note("terminated", message, "terminated pods are within this node's threshold again")) {
-    Happened("TerminatedPodsOverThreshold", true, message);
+    Happened("TerminatedPodsOverThreshold", true, base::Printable(message));
+  }
+}
+
+void Publisher::PublishFindings(const Plan& plan, const State& state) {
+  // The Node is read only every few minutes.
+  constexpr std::chrono::minutes kToCatchUp{5};
+  const Policy& policy = settings_.policy;
+  const base::Moment now = plan.seen.ended_at;
+  if (plan.level == Level::kOver) relieved_until_ = now + kToCatchUp;
+  std::vector<Finding> findings = Diagnose(plan, policy, state, now < relieved_until_);
+  // That is what the daemon is doing.
+  if (!policy.dry_run)
+    std::erase_if(findings, [](const Finding& each) { return each.advice.command == "prune"; });
+  std::vector<std::string> holds = Holds(plan, policy, state);
+  if (std::string spared = SparedItems(plan, policy); !spared.empty())
+    holds.push_back(std::move(spared));
+  status_.Diagnosed(output::Describe(findings, {}), holds);
+  metrics_.Diagnosed(findings);
+  for (const auto& [kind, advice] : findings) {
+    // A finding can come and go with each cycle, so each kind is told at most this often.
+    base::Moment& quiet_until = findings_quiet_until_[kind];
+    if (now < quiet_until) continue;
+    quiet_until = now + std::chrono::minutes(kind == "storm" ? 1 : 30);
+    Log(Severity::kWarning,
+        advice.why + (advice.command.empty() ? "" : " Run: cri-guard " + advice.command),
+        {{"finding", std::string(kind)}});
+    if (kind == "storm") Happened("PodsRejected", true, base::Printable(advice.why));
   }
 }
 

@@ -48,6 +48,7 @@ class Publisher {
                   const std::string& list_problem);
   void PublishLevel(const Plan& plan);
   void PublishTerminated(const Plan& plan);
+  void PublishFindings(const Plan& plan, const State& state);
   void PublishStuck(const std::vector<Stuck>& stuck);
   void SetPressure(Level level, const std::string& sizes);
   void SetCondition(kube::Condition condition);
@@ -69,6 +70,8 @@ class Publisher {
   RescueRecorder recorder_;
   output::SparedNotice spared_;
   bool pressure_told_ = false;
+  base::Moment relieved_until_;  // Until then, the kubelet may still show signs of its blindness.
+  std::map<std::string_view, base::Moment> findings_quiet_until_;
   output::FailureLog failures_;
   base::Mutex troubles_mutex_;
   std::map<std::string_view, std::string> troubles_ ABSL_GUARDED_BY(troubles_mutex_);

@@ -35,7 +35,7 @@ void StatusBoard::Saw(const Plan& plan, const std::string& cause) {
   const bool open = episode_ && !episode_->ended;
   if (!open && plan.level == Level::kOk) return;
   if (!open) episode_ = {.began = now, .cause = cause};
-  if (plan.level == Level::kOk && !plan.has_work()) episode_->ended = now;
+  if (plan.level == Level::kOk && (plan.routine() || !plan.has_work())) episode_->ended = now;
   if (plan.level == Level::kOver && episode_->peak != Level::kOver) episode_->cause = cause;
   if (plan.level == Level::kOver) episode_->peak = Level::kOver;
   if (blind_at_) episode_->blind += base::Steady::now() - *blind_at_;
@@ -44,8 +44,16 @@ void StatusBoard::Saw(const Plan& plan, const std::string& cause) {
     blind_at_ = base::Steady::now();
 }
 
+void StatusBoard::Diagnosed(output::Document findings, const std::vector<std::string>& holds) {
+  const base::Lock lock(mutex_);
+  findings_ = std::move(findings);
+  holds_ = holds;
+}
+
 void StatusBoard::RuntimeUnreadable() {
   const base::Lock lock(mutex_);
+  findings_.clear();
+  holds_.clear();
   reading_ = {{"level", nullptr}};
   blind_at_.reset();
 }
@@ -72,6 +80,8 @@ std::string StatusBoard::Render() const {
                   {"mode", mode_}};
   status.update(reading_);
   status.update({{"problems", Document::array()},
+                 {"findings", findings_},
+                 {"held", holds_},
                  {"removedByReason", removed_},
                  {"recentRemovals", Document::array()},
                  {"lastEpisode", nullptr}});

@@ -16,6 +16,8 @@ class StatusBoard {
   void Configure(const Policy& policy);
   // `cause` is the top one, or empty.
   void Saw(const Plan& plan, const std::string& cause);
+  // For the same reading.
+  void Diagnosed(output::Document findings, const std::vector<std::string>& holds);
   void RuntimeUnreadable();
   void Removed(const Removal& removal);
   // An empty `trouble` ends the one on that topic.
@@ -38,6 +40,8 @@ class StatusBoard {
   mutable base::Mutex mutex_;
   output::Document mode_ ABSL_GUARDED_BY(mutex_);
   output::Document reading_ ABSL_GUARDED_BY(mutex_) = {{"level", nullptr}};
+  output::Document findings_ ABSL_GUARDED_BY(mutex_) = output::Document::array();
+  std::vector<std::string> holds_ ABSL_GUARDED_BY(mutex_);
   std::optional<base::Moment> blind_at_ ABSL_GUARDED_BY(mutex_);  // The last reading, if it was so.
   std::optional<Episode> episode_ ABSL_GUARDED_BY(mutex_);
   std::deque<std::pair<base::Time, Removal>> recent_ ABSL_GUARDED_BY(mutex_);

@@ -11,6 +11,8 @@ namespace guard {
 // containers for each removal, so a large prune takes minutes.
 inline constexpr std::chrono::seconds kPlanLife{10};
 
+inline constexpr int kPatiencesPerTimeout = 10;
+
 struct Executor {
   cri::Runtime& runtime;
   Gate& gate;

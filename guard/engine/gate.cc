@@ -34,7 +34,7 @@ absl::Status Gate::Change(cri::Change change, const Removal& item, std::chrono::
 
 absl::Status Gate::DeleteTerminatedPod(const ApiPod& pod) {
   RETURN_IF_ERROR(Allow(pods_ != nullptr && policy_.terminated == TerminatedMode::kDelete &&
-                        pod.finished() && policy_.Covers(pod.pod_namespace)));
+                        pod.finished() && !pod.result_unread && policy_.Covers(pod.pod_namespace)));
   RETURN_IF_ERROR(pods_->Delete(pod));
   collector_.Removed(DeletionOf(pod));
   return absl::OkStatus();

@@ -35,6 +35,8 @@ class Gate {
   absl::Status StopSandbox(const Removal& sandbox);
   // `contents` are the containers that go with it.
   absl::Status RemoveSandbox(const Removal& sandbox, std::span<const Removal> contents = {});
+  // The two calls above that are under way fail with kAborted.
+  void GiveUpTeardowns() { runtime_.GiveUpTeardowns(); }
   absl::Status DeleteTerminatedPod(const ApiPod& pod);
   // `api` is null for a pod that has left the API already.
   absl::Status EvictPod(const Removal& pod, const ApiPod* api);

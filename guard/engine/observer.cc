@@ -28,6 +28,7 @@ absl::StatusOr<Observation> Observer::Observe(const State& state) const {
       .api = state.api.list_wanted ? pods.List() : pods.Current(),
       .machine = machine(),
       .limit_bytes = std::min(message_limit, reading.memory.runtime_limit.value_or(UINT64_MAX)),
+      .removal_deletes_logs = runtime.RemovalDeletesLogs(),
       .kubelet_lists_setting = kubelet_lists,
       .listed = state.api.list_wanted,
       .cache = {std::move(reading.memory), state.cache.exits, state.cache.unanswered}};

@@ -45,17 +45,23 @@ class Removals {
     // on.
     std::atomic<std::size_t> ended_to_fit = 0;
     const auto fits = [&] { return to_fit > 0 && ended_to_fit == to_fit && FreedEnough(); };
-    workers_.Run(plan_.steps.size(), [&](std::size_t i) {
+    const auto take_step = [&](std::size_t i) {
       // The first starts in any case, so that every round gets somewhere.
       if ((i > 0 && Stale()) || fits() || Interrupted()) return;
       const auto [list, item] = plan_.steps[i];
+      const base::Moment start = last_start_ = executor_.clock.Now();
       const Attempt attempt = list == ListKind::kContainers ? RemoveOnce(item) : Remove(list, item);
+      if (attempt == Attempt::kRemoved && executor_.clock.Now() - start < ordinary_timeout_)
+        any_quick_ = true;
       if (attempt == Attempt::kRemoved && ++removed == kRemovalsTimed &&
           executor_.clock.Now() - began < snapshot_.containers.duration)
         workers_.Widen(kFullWidth);
       if (i < to_fit) ++ended_to_fit;
       if (attempt != Attempt::kLeftForNextPlan)
         collector_.Tell(&Listeners::on_progress, ++done, plan_.steps.size());
+    };
+    workers_.Run(plan_.steps.size(), take_step, [&] {
+      if (BetterThanWaiting()) gate_.GiveUpTeardowns();
     });
     Outcome outcome = collector_.Take();
     outcome.interrupted = Interrupted();
@@ -75,6 +81,20 @@ class Removals {
 
   [[nodiscard]] bool Stale() const { return executor_.clock.Now() >= stale_at_; }
   [[nodiscard]] bool Interrupted() const { return outage_ || gate_.stopping(); }
+
+  // A teardown may take minutes, and the next plan waits for it. That is right only while nothing
+  // else can be removed faster, and no flood has begun.
+  bool BetterThanWaiting() {
+    const base::Moment now = executor_.clock.Now();
+    if (now < std::max(last_start_.load(), looked_at_) + ordinary_timeout_) return false;
+    looked_at_ = now;
+    const auto grown = [&]<typename Item>(const cri::List<Item>& before) {
+      const auto list = executor_.runtime.Select(cri::Query<Item>{});
+      return list.ok() && list->bytes > before.bytes + plan_.marks.limit / 10;
+    };
+    return any_quick_ || (plan_.level != Level::kOver &&
+                          (grown(snapshot_.containers) || grown(snapshot_.sandboxes)));
+  }
 
   bool FreedEnough() {
     const base::Lock lock(mutex_);
@@ -167,6 +187,9 @@ class Removals {
                           ? RemovalOf(snapshot_.containers.items[item], reason)
                           : RemovalOf(snapshot_.sandboxes.items[item], reason);
     removal.spared = plan_.spared[list][item] && plan_.critical != PerList<bool>();
+    if (plan_.pressed == PerList<bool>())
+      removal.occasion = plan_.all ? Occasion::kAll : Occasion::kBudget;
+    removal.of_failed_pod = plan_.PodOf({list, item}).failed();
     const ApiPod* api = plan_.PodOf({list, item}).api;
     if (list == ListKind::kSandboxes && api != nullptr && api->finished())
       removal.finished_at = api->finished_at.value_or(base::Time());
@@ -185,6 +208,8 @@ class Removals {
   void NoteKept(const Removal& removal, const absl::Status& status) {
     const std::string error = base::Message(status);
     if (status.ok()) return collector_.Skipped(removal.id, kChanged);
+    if (absl::IsAborted(status) && removal.kind == Kind::kSandbox)
+      return collector_.Skipped(removal.id, kGivenUp);
     // Usually the kubelet is removing it, and then the next reading lacks it.
     if (cri::SaysBeingRemoved(error)) return collector_.Skipped(removal.id, error);
     if (Interrupted() || (cri::IsOutage(executor_.runtime, status) && outage_.exchange(true)))
@@ -201,7 +226,16 @@ class Removals {
   base::Moment stale_at_ =
       executor_.clock.Now() + std::max<base::Duration>(kPlanLife, kWorkPerReading* plan_.seen.took);
   LastCheck check_{executor_.runtime, plan_};
-  base::Workers workers_{WidthFor(plan_), executor_.patience};
+  // Where a list is slow, so is each check, and more of them at once would only make it worse.
+  base::Workers workers_{WidthFor(plan_),
+                         executor_.patience == base::Duration()
+                             ? executor_.patience
+                             : std::max({executor_.patience, 2 * snapshot_.containers.duration,
+                                         2 * snapshot_.sandboxes.duration})};
+  const base::Duration ordinary_timeout_ = kPatiencesPerTimeout * executor_.patience;
+  std::atomic<base::Moment> last_start_;  // Of a step.
+  std::atomic<bool> any_quick_ = false;   // A step has taken less than that timeout.
+  base::Moment looked_at_;                // For something better than waiting.
   std::vector<Once> containers_{snapshot_.containers.items.size()};
   base::Mutex mutex_;
   Replies left_ ABSL_GUARDED_BY(mutex_){plan_.seen};

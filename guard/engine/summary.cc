@@ -4,7 +4,8 @@
 
 namespace guard {
 
-void CycleSummary::Saw(const Analysis& node, const Retries& retries) {
+void CycleSummary::Saw(const Plan& node, const Retries& retries) {
+  routine = routine && node.routine();
   if (marks.limit == 0) before = node.lists;
   marks = node.marks;
   after = node.lists;

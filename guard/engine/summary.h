@@ -8,6 +8,7 @@ namespace guard {
 // The outcomes of all its rounds. In a dry run, those that the plan would have.
 struct CycleSummary : Outcome {
   bool dry_run = false;
+  bool routine = true;  // As each of its plans was.
   Watermarks marks;
   PerList<Measure> before;
   PerList<Measure> after;  // As last measured; in a dry run, the forecast.
@@ -22,7 +23,7 @@ struct CycleSummary : Outcome {
   }
 
   // For each round: its reading, before the state has advanced, and then its outcome.
-  void Saw(const Analysis& node, const Retries& retries);
+  void Saw(const Plan& node, const Retries& retries);
   void Add(Outcome outcome);
   void End(Plan last, const Policy& policy, const State& state);
 };

@@ -5,6 +5,8 @@
 
 #include "base/text.h"
 #include "guard/explain/doubts.h"
+#include "guard/explain/holds.h"
+#include "guard/explain/new_prune.h"
 #include "guard/explain/tally.h"
 #include "guard/plan/forecast.h"
 #include "guard/plan/removal.h"
@@ -47,48 +49,13 @@ std::string DescribePrune(const Plan& now, const Plan& plan) {
   return text;
 }
 
-// What the items of that reason are, and what would make them go.
-std::string_view MeaningOf(Reason reason) {
-  switch (reason) {
-    case Reason::kLive:
-      return "They belong to pods that are running or starting. Their owners can make those pods "
-             "smaller or delete them, but a blind kubelet does not act on a deletion.";
-    case Reason::kLatestExit:
-      return "They hold the kubelet's record of the last run of a container in a live pod. They "
-             "can be removed when that pod finishes.";
-    case Reason::kUnreported:
-      return "Their pods have exited, but the kubelet has not reported that to the API server. If "
-             "this lasts, check the kubelet's log.";
-    case Reason::kUnknownState:
-      return "The runtime does not know whether a container of their pod still runs. Restart the "
-             "runtime so that it checks again; running containers keep running.";
-    case Reason::kForeign:
-      return "The kubelet did not create them. Remove them with the tool that created them.";
-    default:
-      return "Their pods have stopped, but the API server has not confirmed that they are "
-             "finished. It can never confirm that for a static pod.";
-  }
-}
-
-// What this process knows of the node, without its limits on recoveries and evictions.
-State ForNewPrune(const State& state) {
-  return {.cycle = state.cycle,
-          .api = {.gone = state.api.gone, .finished_by_kubelet = state.api.finished_by_kubelet},
-          .retries = state.retries,
-          .recovery = {.ended_for_kubelet = state.recovery.ended_for_kubelet}};
-}
-
 class Adviser {
  public:
-  Adviser(const Plan& plan, const Plan& forecast, Policy policy, const State& state)
-      : observation_(plan.seen),
+  Adviser(NewPrune prune, const Plan& forecast)
+      : observation_(std::move(prune.seen)),
         plan_(forecast),
-        policy_(std::move(policy)),
-        state_(ForNewPrune(state)) {
-    // The commands that we name ask for a consistent list.
-    observation_.api.fresh = observation_.api.problem.empty();
-    policy_.unattended = false;
-  }
+        policy_(std::move(prune.policy)),
+        state_(std::move(prune.state)) {}
 
   std::vector<Advice> Run() {
     for (const Stuck& stuck : plan_.stuck) advice_.push_back({Explain(stuck)});
@@ -248,7 +215,13 @@ std::string Explain(const Stuck& stuck) {
       items += (items.empty() ? "" : " and ") + CountItems(list, stuck.items[list]);
   }
   const std::string cause = base::Lower(stuck.cause);
-  const bool network = absl::StrContains(cause, "network") || absl::StrContains(cause, "cni");
+  // A dead sandbox has no process to end, so a teardown that hangs is waiting for its network.
+  const bool teardown_hangs =
+      stuck.cause == kGivenUp || ((absl::StrContains(cause, "stoppodsandbox") ||
+                                   absl::StrContains(cause, "removepodsandbox")) &&
+                                  absl::StrContains(cause, "hangs"));
+  const bool network =
+      teardown_hangs || absl::StrContains(cause, "network") || absl::StrContains(cause, "cni");
   return fmt::format("Cannot remove {} ({}): {}. {}", items, base::HumanSize(Total(stuck.bytes)),
                      stuck.cause,
                      network ? "Fix the network plugin (CNI) on this node, then prune again."
@@ -260,18 +233,17 @@ std::vector<Advice> AdviseOnTheRest(const Plan& plan, const Policy& policy, cons
   const Forecast later(plan, policy, state);
   const Plan& forecast = later.plan();
   const bool well = LevelOf(SizesOf(forecast.after), plan.marks) == Level::kOk;
-  if (well && !policy.all) return {};
   std::vector<Advice> advice;
-  if (const Tally spared = Spared(forecast, policy); spared.items > 0) {
+  if (std::string spared = SparedItems(forecast, policy);
+      !spared.empty() && (!well || policy.all)) {
     advice.push_back(
-        {fmt::format("Spared by --keep-failed, --keep-succeeded or --protected-namespace: {} ({}). "
-                     "They are removed once a list reaches --critical-threshold.{}",
-                     Count(spared.items, "item"), base::HumanSize(spared.bytes),
-                     well ? "" : " To make room with them now:"),
+        {spared + (well ? "" : " To make room with them now:"),
          well ? "" : fmt::format("prune --critical-threshold {}", policy.high_percent)});
   }
+  for (std::string& hold : Holds(forecast, policy, state)) advice.push_back({std::move(hold)});
   if (well) return advice;
-  std::ranges::move(Adviser(plan, forecast, policy, state).Run(), std::back_inserter(advice));
+  std::ranges::move(Adviser(ForNewPrune(plan, policy, state), forecast).Run(),
+                    std::back_inserter(advice));
   if (policy.only_namespace.empty()) return advice;
   for (Advice& each : advice) {
     if (each.command.starts_with("prune"))
@@ -289,11 +261,12 @@ std::vector<Advice> Advise(const Plan& plan, const Policy& policy) {
     advice.insert(advice.begin(), {DescribePrune(plan, Forecast(plan, policy).plan()), "prune"});
   if (plan.terminated && plan.terminated->over()) {
     const auto surplus = ChooseSurplus(*plan.terminated, plan.index, policy, plan.seen.machine.now);
-    advice.push_back({fmt::format("See the terminated pods that are over the threshold{}.",
-                                  std::ranges::any_of(surplus, &Surplus::due)
-                                      ? "; prune --terminated-pods=delete deletes them"
-                                      : ""),
-                      "inspect terminated"});
+    advice.push_back(
+        {fmt::format("See the terminated pods that are over the threshold{}.",
+                     std::ranges::any_of(surplus, [](const Surplus& each) { return each.due(); })
+                         ? "; prune --terminated-pods=delete deletes them"
+                         : ""),
+         "inspect terminated"});
   }
   return advice;
 }

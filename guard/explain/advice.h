@@ -17,7 +17,7 @@ struct Advice {
 // What a prune would do, if anything, and then what to do about the rest.
 std::vector<Advice> Advise(const Plan& plan, const Policy& policy);
 
-// For the lists that the plan leaves at `high` or `over`.
+// For what the plan holds back, and for the lists that it leaves at `high` or `over`.
 std::vector<Advice> AdviseOnTheRest(const Plan& plan, const Policy& policy, const State& state);
 
 // "12 sandboxes (3.0 MiB) cannot be removed: CAUSE. NEXT STEP"

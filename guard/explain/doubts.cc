@@ -43,6 +43,28 @@ std::string_view WhatMakesItGo(Doubt doubt, Level level) {
 
 }  // namespace
 
+std::string_view MeaningOf(Reason reason) {
+  switch (reason) {
+    case Reason::kLive:
+      return "They belong to pods that are running or starting. Their owners can make those pods "
+             "smaller or delete them, but a blind kubelet does not act on a deletion.";
+    case Reason::kLatestExit:
+      return "They hold the kubelet's record of the last run of a container in a live pod. They "
+             "can be removed when that pod finishes.";
+    case Reason::kUnreported:
+      return "Their pods have exited, but the kubelet has not reported that to the API server. If "
+             "this lasts, check the kubelet's log.";
+    case Reason::kUnknownState:
+      return "The runtime does not know whether a container of their pod still runs. Restart the "
+             "runtime so that it checks again; running containers keep running.";
+    case Reason::kForeign:
+      return "The kubelet did not create them. Remove them with the tool that created them.";
+    default:
+      return "Their pods have stopped, but the API server has not confirmed that they are "
+             "finished. It can never confirm that for a static pod.";
+  }
+}
+
 Doubt DoubtOf(const Analysis& node, Step item) {
   if (node.verdicts[item.list][item.item].reason != Reason::kOrphaned) return Doubt::kNoDoubt;
   return node.verdicts.doubts[node.index.pod_of[item.list][item.item]];

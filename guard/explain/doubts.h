@@ -1,4 +1,4 @@
-// Says which evidence an orphaned pod lacks, and what makes it go.
+// Says why an item is kept, and what makes it go.
 #pragma once
 
 #include <string>
@@ -6,6 +6,9 @@
 #include "guard/plan/plan.h"
 
 namespace guard {
+
+// Of several items that are kept for that reason. An orphaned pod has its doubt instead.
+std::string_view MeaningOf(Reason reason);
 
 // Doubt::kNoDoubt unless the item is orphaned.
 Doubt DoubtOf(const Analysis& node, Step item);

@@ -14,16 +14,6 @@ std::map<std::string_view, Tally> ByReason(const Plan& plan) {
   return tallies;
 }
 
-Tally Spared(const Plan& plan, const Policy& policy) {
-  Tally spared;
-  ForEachList(plan.seen.runtime, [&](ListKind list, const auto& items) {
-    for (std::size_t i = 0; i < items.size() && (plan.pressed[list] || policy.all); ++i) {
-      if (plan.spared[list][i] && !plan.planned[list][i]) spared.Add(items[i].bytes);
-    }
-  });
-  return spared;
-}
-
 std::string HeldBack(const Plan& plan) {
   const Tally held = ByReason(plan)[Name(Reason::kUnverified)];
   if (held.items == 0 || (plan.level == Level::kOk && plan.trusts_api())) return "";

@@ -32,9 +32,6 @@ Tally InState(const cri::List<Item>& list, decltype(Item::state) state) {
 // Both lists' items, by the name of their verdict's reason.
 std::map<std::string_view, Tally> ByReason(const Plan& plan);
 
-// The items that stay because they are spared, in the lists from which more should go.
-Tally Spared(const Plan& plan, const Policy& policy);
-
 // "held back 12 items (3.0 MiB) of stopped pods ...", or empty.
 std::string HeldBack(const Plan& plan);
 

@@ -30,7 +30,7 @@ Owner TopOwner(Owner controller, std::string_view template_hash) {
   if (dash == std::string::npos || dash == 0) return controller;
   const std::string_view suffix = std::string_view(controller.name).substr(dash + 1);
   if (controller.kind == "ReplicaSet" && suffix == template_hash)
-    return {"Deployment", controller.name.substr(0, dash)};
+    return {"Deployment", controller.name.substr(0, dash), controller.only_replaces};
   if (controller.kind != "Job" || !Only(suffix, "0123456789")) return controller;
   const std::int64_t minutes = base::ParseInteger(suffix).value_or(0);
   if (minutes < kEarliest || minutes > kLatest) return controller;

@@ -2,6 +2,7 @@
 
 #include "guard/fleet/print.h"
 #include "guard/output/causes.h"
+#include "guard/output/results.h"
 #include "guard/output/terminal.h"
 
 namespace guard::fleet {
@@ -20,7 +21,8 @@ Document DescribeNode(const NodeEstimate& each) {
           {"reporting", !each.node.silent},
           {"guarded", each.guarded},
           {"containersLeftBehind", each.left_behind ? Document(*each.left_behind) : Document()},
-          {"causes", output::Describe(each.causes, each.bytes)}};
+          {"causes", output::Describe(each.causes, each.bytes)},
+          {"storms", output::Describe(each.storms)}};
 }
 
 void PrintNodes(const Survey& survey, bool wide) {
@@ -36,13 +38,15 @@ void PrintNodes(const Survey& survey, bool wide) {
     const Cause* top = each.causes.empty() ? nullptr : &each.causes.front();
     const std::vector<std::string> cells{
         each.node.name,
-        fmt::format("{}{}{}", Name(each.level), each.blind ? ",BLIND" : "",
-                    each.node.silent ? ",NOT-REPORTING" : ""),
+        fmt::format("{}{}{}{}", Name(each.level), each.blind ? ",BLIND" : "",
+                    each.in_storm() ? ",STORM" : "", each.node.silent ? ",NOT-REPORTING" : ""),
         size(each.bytes.containers),
         size(each.bytes.sandboxes),
         std::to_string(each.terminated_pods),
         each.guarded ? "yes" : "no",
-        top != nullptr ? output::WorkloadName(*top) : "",
+        each.in_storm() && !each.at_risk() ? WorkloadName(each.storms.front())
+        : top != nullptr                   ? output::WorkloadName(*top)
+                                           : "",
         std::to_string(each.live_pods),
         each.left_behind ? std::to_string(*each.left_behind) : "",
         each.node.runtime,
@@ -50,6 +54,22 @@ void PrintNodes(const Survey& survey, bool wide) {
     table.Add(std::vector<std::string_view>(cells.begin(), cells.begin() + std::ssize(headings)));
   }
   table.Print();
+}
+
+// A DaemonSet's may be on every node.
+void PrintStorms(const Survey& survey) {
+  constexpr std::size_t kMostShown = 10;
+  const base::Time now = std::chrono::system_clock::now();
+  TextSet<std::string> shown;
+  for (const NodeEstimate& each : survey.nodes) {
+    for (const Storm& storm : each.storms) {
+      if (shown.size() >= kMostShown || !shown.insert(WorkloadName(storm)).second) continue;
+      if (shown.size() == 1) Write("\nRejected pods:\n");
+      Write(base::Printable(
+                fmt::format("  {}: {} {}", each.node.name, Sentence(storm, now), Remedy(storm))) +
+            "\n");
+    }
+  }
 }
 
 void PrintConclusion(const Survey& survey) {
@@ -71,7 +91,10 @@ void PrintConclusion(const Survey& survey) {
         base::Count(silent, "node")));
   for (const std::string& note : survey.notes) Write(base::Printable(note) + "\n");
   const NodeEstimate& worst = survey.nodes.front();
-  if (!worst.at_risk()) return Write("\nNo list is near its limit.\n");
+  if (!worst.at_risk())
+    return Write(worst.in_storm()
+                     ? "\nNo list is near its limit, but pods are being rejected; see above.\n"
+                     : "\nNo list is near its limit.\n");
   Write(fmt::format(
       "\nNext:\n  Log in to {}, and measure it. That also tells how to make room.\n    {}\n",
       base::Printable(worst.node.name),
@@ -97,6 +120,7 @@ void PrintFleet(const Survey& survey, const Settings& settings) {
   output::PrintCauses(std::span(survey.causes).first(std::min(kCausesShown, survey.causes.size())),
                       whole,
                       /*with_remedies=*/worst.at_risk());
+  PrintStorms(survey);
   PrintConclusion(survey);
 }
 

@@ -108,7 +108,8 @@ void ShapeFields::ReadContainer(std::string_view key, const std::string& value) 
 
 void ShapeFields::ReadStatus(std::string_view key, const std::string& value) {
   if (key == "phase") open_.phase = value;
-  if (key == "reason") open_.reason = value;
+  if (key == "reason") open_.reason = value.substr(0, Rejection::kLongestReason);
+  if (key == "message") open_.message = value.substr(0, Rejection::kLongestMessage);
   if (key == "startTime") open_.admitted = true;
   if (!ConsumeStatus(key)) return;
   if (key == "/name") open_.status_name = value;
@@ -165,6 +166,8 @@ void ShapeFields::EndPod() {
   // The kubelet clears a pod that it has evicted. One that it refused has a reason too.
   const bool cleared =
       done.reason == "Evicted" || (pod.finished && !has_run && !done.reason.empty());
+  if (done.phase == "Failed" && !has_run && !done.reason.empty())
+    pod.rejection = {done.reason, done.message};
   pod.in_runtime = !cleared && (done.phase != "Pending" || done.admitted);
   sink_(pod);
 }

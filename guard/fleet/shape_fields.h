@@ -16,6 +16,7 @@ struct ShapedPod {
   std::string pod_namespace;
   std::string node;
   Owner owner;
+  std::optional<Rejection> rejection;
   std::string created_at;
   std::uint32_t restarts = 0;
   bool finished = false;
@@ -61,6 +62,7 @@ class ShapeFields final : public kube::JsonVisitor {
     std::map<std::string, std::uint32_t> records;  // By container name.
     std::string phase;
     std::string reason;
+    std::string message;
     bool admitted = false;
   };
 

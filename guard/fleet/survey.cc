@@ -1,15 +1,11 @@
 #include "guard/fleet/survey.h"
 
-#include <absl/strings/str_split.h>
-
 #include <algorithm>
 #include <deque>
 
-#include "base/file.h"
 #include "base/threads.h"
 #include "guard/fleet/kubelet_metrics.h"
 #include "guard/fleet/shape_fields.h"
-#include "guard/kube/kubeconfig.h"
 #include "guard/kube/node_fields.h"
 #include "guard/kube/paging.h"
 
@@ -22,7 +18,8 @@ constexpr std::size_t kCausesOfCluster = 10;
 // Adds up the pods of each node, and keeps of each only its two shares.
 class PodTally {
  public:
-  explicit PodTally(std::vector<NodeEstimate>& nodes) : nodes_(nodes), shares_of_(nodes.size()) {
+  explicit PodTally(std::vector<NodeEstimate>& nodes)
+      : nodes_(nodes), shares_of_(nodes.size()), rejected_(nodes.size()) {
     for (std::size_t i = 0; i < nodes.size(); ++i) by_name_[nodes[i].node.name] = i;
   }
 
@@ -31,6 +28,10 @@ class PodTally {
     if (found == by_name_.end()) return;
     NodeEstimate& node = nodes_[found->second];
     if (pod.finished && !pod.deleting) ++node.terminated_pods;
+    if (pod.rejection && !pod.deleting) {
+      rejected_[found->second].Add(pod.pod_namespace, pod.name, pod.owner, *pod.rejection,
+                                   base::ParseTime(pod.created_at).value_or(base::Time()));
+    }
     if (!pod.in_runtime) return;
     if (!pod.finished) ++node.live_pods;
     node.guarded = node.guarded || (pod.is_guard && !pod.finished);
@@ -64,13 +65,16 @@ class PodTally {
       if (!name.empty() && nodes_[i].node.name != name) continue;
       nodes_[i] = {.node = std::move(nodes_[i].node)};
       shares_of_[i].clear();
+      rejected_[i] = {};
     }
     if (name.empty()) shares_.clear();
   }
 
   void SetCauses() {
-    for (std::size_t i = 0; i < nodes_.size(); ++i)
+    for (std::size_t i = 0; i < nodes_.size(); ++i) {
       nodes_[i].causes = FindCauses(shares_of_[i], kCausesOfNode);
+      nodes_[i].storms = rejected_[i].Storms(std::chrono::system_clock::now());
+    }
   }
 
   // What fills a few nodes would be lost among the DaemonSets of all the others.
@@ -109,6 +113,7 @@ class PodTally {
   TextMap<std::string, std::size_t> by_name_;
   std::deque<Share> shares_;
   std::vector<std::vector<const Share*>> shares_of_;
+  std::vector<StormTally> rejected_;
   cri::Arena arena_;
   TextSet<std::string_view> texts_;
   std::string recent_ = base::FormatTime(std::chrono::system_clock::now() - kRecent);
@@ -220,7 +225,7 @@ void Rank(Survey& survey) {
   std::ranges::sort(survey.nodes, [](const NodeEstimate& a, const NodeEstimate& b) {
     const auto badness = [](const NodeEstimate& each) {
       return std::tuple(each.blind, each.level == Level::kOver, each.level != Level::kOk,
-                        std::max(each.bytes.containers, each.bytes.sandboxes),
+                        each.in_storm(), std::max(each.bytes.containers, each.bytes.sandboxes),
                         each.terminated_pods);
     };
     return badness(a) != badness(b) ? badness(a) > badness(b) : a.node.name < b.node.name;
@@ -228,24 +233,6 @@ void Rank(Survey& survey) {
 }
 
 }  // namespace
-
-absl::StatusOr<kube::Credentials> UsersCredentials(const std::string& kubeconfig,
-                                                   const std::string& context) {
-  if (base::Lower(kubeconfig) == "none")
-    return base::Invalid("fleet needs the API server; pass --kubeconfig PATH");
-  if (!kubeconfig.empty()) return kube::ReadKubeconfigs({kubeconfig}, context);
-  std::string list = base::Environment("KUBECONFIG");
-  if (list.empty()) list = base::Environment("HOME") + "/.kube/config";
-  std::vector<std::filesystem::path> files;
-  for (const auto file : absl::StrSplit(list, ':', absl::SkipEmpty())) {
-    if (base::MayExist(std::string(file))) files.emplace_back(std::string(file));
-  }
-  if (!files.empty()) return kube::ReadKubeconfigs(files, context);
-  if (const auto account = kube::ServiceAccount(); account && context.empty())
-    return kube::LoadCredentials(*account);
-  return base::Invalid("there is no kubeconfig at {}. Set KUBECONFIG, or pass --kubeconfig PATH.",
-                       list);
-}
 
 absl::StatusOr<Survey> SurveyFleet(kube::Client& client, const Settings& settings) {
   const std::string& selector = settings.selector;

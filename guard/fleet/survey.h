@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "guard/explain/causes.h"
+#include "guard/explain/storms.h"
 #include "guard/kube/client.h"
 #include "guard/settings.h"
 
@@ -23,8 +24,10 @@ struct NodeEstimate {
   bool blind = false;
   bool guarded = false;
   std::vector<Cause> causes;
+  std::vector<Storm> storms;
 
   [[nodiscard]] bool at_risk() const { return blind || level != Level::kOk; }
+  [[nodiscard]] bool in_storm() const { return !storms.empty() && storms.front().goes_on; }
 };
 
 struct Survey {
@@ -35,10 +38,6 @@ struct Survey {
   Sizes bytes_of_causes;
   std::vector<std::string> notes;
 };
-
-// The pod's service account only where there is no kubeconfig, as in kubectl.
-absl::StatusOr<kube::Credentials> UsersCredentials(const std::string& kubeconfig,
-                                                   const std::string& context);
 
 absl::StatusOr<Survey> SurveyFleet(kube::Client& client, const Settings& settings);
 

@@ -6,6 +6,8 @@ namespace guard {
 
 void RescueRecorder::Saw(const Plan& plan) {
   if (settings_.policy.dry_run || !plan.has_work() || report_) return;
+  // The daemon's trimming would push every other prune's report out.
+  if (settings_.policy.unattended && plan.routine()) return;
   const std::string& node = plan.seen.api.node.name;
   report_.emplace(plan, by_, node.empty() ? DiscoverNodeName(settings_.node_name, {}).value : node);
   file_.emplace(settings_.state_dir);

@@ -1,8 +1,10 @@
 #include "guard/host/session.h"
 
+#include "guard/engine/executor.h"
 #include "guard/host/discovery.h"
 #include "guard/host/machine.h"
 #include "guard/kube/pod_list.h"
+#include "guard/output/notices.h"
 
 namespace guard {
 
@@ -26,12 +28,12 @@ absl::StatusOr<std::shared_ptr<kube::Client>> ConnectApi(const Settings& setting
 
 Session::Session(const Settings& settings, const Chosen& socket, std::shared_ptr<kube::Client> api,
                  std::shared_ptr<PodSource> pods, std::stop_token cancel,
-                 std::function<void()> on_call)
+                 cri::CallListeners listeners)
     : socket_(socket),
       api_(std::move(api)),
       pods_(std::move(pods)),
       connection_({socket.value, settings.timeout, settings.max_reply_size, std::move(cancel),
-                   std::move(on_call)}),
+                   settings.long_timeout, std::move(listeners)}),
       observer_{.runtime = runtime_,
                 .pods = *pods_,
                 .clock = clock_,
@@ -40,14 +42,15 @@ Session::Session(const Settings& settings, const Chosen& socket, std::shared_ptr
                 .max_reply_bytes = settings.max_reply_size,
                 .kubelet_lists = settings.kubelet_lists,
                 .look = LookFor,
-                .patience = settings.timeout / 10} {}
+                .patience = settings.timeout / kPatiencesPerTimeout} {}
 
 absl::StatusOr<std::unique_ptr<Session>> Session::Open(const Settings& settings,
                                                        const std::stop_token& cancel) {
   ASSIGN_OR_RETURN(const auto api, ConnectApi(settings, cancel));
   ASSIGN_OR_RETURN(const Chosen socket, DiscoverSocket(settings));
   auto pods = api ? std::make_shared<kube::ListedPods>(api) : std::make_shared<PodSource>();
-  return std::make_unique<Session>(settings, socket, api, std::move(pods), cancel);
+  return std::make_unique<Session>(settings, socket, api, std::move(pods), cancel,
+                                   cri::CallListeners{.on_waiting = output::LogWaiting});
 }
 
 Discovered Session::Describe(const Settings& settings) const {

@@ -22,12 +22,10 @@ absl::StatusOr<std::shared_ptr<kube::Client>> ConnectApi(const Settings& setting
 class Session {
  public:
   // `cancel` gives up the calls that are under way.
-  Session(
-      const Settings& settings, const Chosen& socket, std::shared_ptr<kube::Client> api,
-      std::shared_ptr<PodSource> pods, std::stop_token cancel,
-      std::function<void()> on_call = [] {});
+  Session(const Settings& settings, const Chosen& socket, std::shared_ptr<kube::Client> api,
+          std::shared_ptr<PodSource> pods, std::stop_token cancel, cri::CallListeners listeners);
 
-  // For a command that runs once.
+  // For a command that runs once. It logs the calls that keep it waiting.
   static absl::StatusOr<std::unique_ptr<Session>> Open(const Settings& settings,
                                                        const std::stop_token& cancel = {});
 

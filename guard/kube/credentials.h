@@ -23,6 +23,7 @@ struct Credentials {
   std::string server;
   std::string tls_server_name;
   std::string proxy;
+  std::string default_namespace = "default";
   std::string authority_pem;       // Empty for the system's.
   bool skip_verification = false;  // Only ever for a command that changes nothing.
   bool impersonates = false;       // The file asks for that, and we do not do it.

@@ -79,6 +79,8 @@ absl::StatusOr<Credentials> Interpret(const std::vector<File>& files, std::strin
   credentials.skip_verification =
       base::ParseBool((*cluster)["insecure-skip-tls-verify"].text).value_or(false);
   credentials.impersonates = !(*user)["as"].text.empty();
+  if (!(*context)["namespace"].text.empty())
+    credentials.default_namespace = (*context)["namespace"].text;
   credentials.server = (*cluster)["server"].text;
   credentials.tls_server_name = (*cluster)["tls-server-name"].text;
   credentials.proxy = (*cluster)["proxy-url"].text;

@@ -8,8 +8,6 @@ namespace {
 
 using base::Json;
 
-constexpr std::string_view kEvents = "/api/v1/namespaces/default/events";
-
 // A strategic merge leaves the kubelet's conditions as they are.
 absl::Status Patch(Client& client, std::string path, const Json& body,
                    std::string_view permission) {
@@ -42,30 +40,44 @@ absl::Status RemoveCondition(Client& client, const std::string& node) {
   return PatchCondition(client, node, {{"$patch", "delete"}});
 }
 
+Event EventOf(OwnerNotice notice, base::Time now) {
+  std::string message = notice.message;
+  return {"ContainersRemoved", false, std::move(message), 1, now, now, "", std::move(notice)};
+}
+
 absl::Status PostEvent(Client& client, const std::string& node, Event& event) {
+  const std::optional<OwnerNotice>& pod = event.of_pod;
+  const std::string events =
+      fmt::format("/api/v1/namespaces/{}/events", pod ? UrlEscape(pod->pod_namespace) : "default");
+  // For a Node the kubelet too gives the name as the UID, and kubectl describe looks for that.
+  const Json about = pod ? Json{{"apiVersion", "v1"},
+                                {"kind", "Pod"},
+                                {"namespace", pod->pod_namespace},
+                                {"name", pod->pod},
+                                {"uid", pod->pod_uid}}
+                         : Json{{"kind", "Node"}, {"name", node}, {"uid", node}};
   Json body{{"message", event.message},
             {"count", event.count},
             {"lastTimestamp", base::FormatTime(event.last)}};
   if (!event.name.empty()) {
     absl::Status status =
-        Patch(client, fmt::format("{}/{}", kEvents, event.name), body, "patch events");
+        Patch(client, fmt::format("{}/{}", events, event.name), body, "patch events");
     if (!absl::IsNotFound(status)) return status;
   }
   const std::string name =
       fmt::format("cri-guard.{}.{:x}", base::Lower(event.reason),
-                  std::hash<std::string>()(node) ^
+                  std::hash<std::string>()(pod ? pod->pod_uid : node) ^
                       static_cast<std::size_t>(event.last.time_since_epoch().count()));
   body.update({{"apiVersion", "v1"},
                {"kind", "Event"},
                {"metadata", {{"name", name}}},
-               // The kubelet too gives the name as the UID, and kubectl describe looks for that.
-               {"involvedObject", {{"kind", "Node"}, {"name", node}, {"uid", node}}},
+               {"involvedObject", about},
                {"source", {{"component", "cri-guard"}, {"host", node}}},
                {"type", event.warning ? "Warning" : "Normal"},
                {"reason", event.reason},
                {"firstTimestamp", base::FormatTime(event.first)}});
-  RETURN_IF_ERROR(client.Send(
-      {.method = "POST", .path = std::string(kEvents), .body = base::Dump(body)}, "create events"));
+  RETURN_IF_ERROR(
+      client.Send({.method = "POST", .path = events, .body = base::Dump(body)}, "create events"));
   event.name = name;
   return absl::OkStatus();
 }

@@ -1,10 +1,11 @@
-// What the guard writes about a Node: one condition, and Events.
+// What the guard writes about a Node and its pods: one condition, and Events.
 #pragma once
 
 #include <cstdint>
 #include <string>
 
 #include "base/clock.h"
+#include "guard/explain/owner_notices.h"
 #include "guard/kube/client.h"
 
 namespace guard::kube {
@@ -28,8 +29,11 @@ struct Event {
   std::uint64_t count = 0;
   base::Time first;
   base::Time last;
-  std::string name;  // Empty until it has been created.
+  std::string name;                   // Empty until it has been created.
+  std::optional<OwnerNotice> of_pod;  // Otherwise it is the Node's.
 };
+
+Event EventOf(OwnerNotice notice, base::Time now);
 
 // Updates the object, or creates it if there is none: Events expire.
 absl::Status PostEvent(Client& client, const std::string& node, Event& event);

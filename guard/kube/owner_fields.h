@@ -15,9 +15,13 @@ class OwnerFields {
     if (key == "ownerReferences/kind") reference_.kind = value;
     if (key == "ownerReferences/name") reference_.name = value;
     if (key == "ownerReferences/controller") controls_ = value == "true";
+    if (key == "ownerReferences/apiVersion") custom_ = value != "apps/v1" && value != "v1";
   }
   void EndReference() {
     Owner reference = std::exchange(reference_, {});
+    reference.only_replaces = !std::exchange(custom_, false) && controls_ &&
+                              (reference.kind == "ReplicaSet" || reference.kind == "DaemonSet" ||
+                               reference.kind == "ReplicationController");
     // A static pod's mirror is owned by its Node.
     if ((std::exchange(controls_, false) || owner_.kind.empty()) && reference.kind != "Node")
       owner_ = std::move(reference);
@@ -28,6 +32,7 @@ class OwnerFields {
   Owner owner_;
   Owner reference_;
   bool controls_ = false;
+  bool custom_ = false;  // Its kind is not one of Kubernetes' own, whatever its name.
   std::string template_hash_;
 };
 

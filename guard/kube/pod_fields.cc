@@ -29,19 +29,19 @@ void ReadMetadata(std::string_view key, const std::string& value, ApiPod& pod) {
   if (key == "creationTimestamp") pod.created_at = base::ParseTime(value).value_or(base::Time());
   if (key == "annotations/cri-guard/keep") pod.keep = value == "true";
   if (key == "annotations/kubernetes.io/config.mirror") pod.mirror = true;
+  if (key == "labels/workflows.argoproj.io/completed") pod.result_unread = value == "false";
   if (key == "deletionTimestamp") pod.deleting = true;
   if (key == "finalizers" && pod.finalizer.empty()) pod.finalizer = value;
   if (key == "ownerReferences/kind") pod.of_job = pod.of_job || value == "Job";
 }
 
 void ReadStatus(std::string_view key, const std::string& value, ApiPod& pod) {
-  constexpr std::size_t kLongestCause = 64;
   if (key.ends_with("/startedAt") || key.ends_with("/finishedAt"))
     pod.last_change_at = std::max(pod.last_change_at, base::ParseTime(value));
   if (key == "phase") {
     pod.phase = ParsePhase(value);
   } else if (key == "reason") {
-    pod.cause = value.substr(0, kLongestCause);
+    pod.cause = value.substr(0, Rejection::kLongestReason);
   } else if (key.ends_with("/containerID")) {
     pod.had_container = pod.had_container || !value.empty();
   } else if (key.ends_with("Statuses/state/terminated/reason")) {
@@ -59,6 +59,9 @@ void PodFields::Value(std::string_view path, const std::string& value) {
   Fields::Value(path, value);
   if (!Consume(path, pod_path_)) return;
   open_.phase_owner.Value(path, value);
+  if (path == "/status/reason") open_.rejection.reason = value.substr(0, Rejection::kLongestReason);
+  if (path == "/status/message")
+    open_.rejection.message = value.substr(0, Rejection::kLongestMessage);
   if (path == "/status/conditions/type") open_.condition = value;
   if (path == "/status/conditions/lastTransitionTime")
     open_.condition_changed = base::ParseTime(value);
@@ -128,6 +131,9 @@ void PodFields::EndPod() {
   pod.owner = done.owner.Take();
   pod.phase_writer = done.phase_owner.Writer();
   pod.phase_version = done.phase_owner.Version();
+  if (pod.phase == Phase::kFailed && !done.rejection.reason.empty() && !pod.had_container &&
+      !pod.last_change_at)
+    pod.rejection = std::move(done.rejection);
   if (pod.finished()) {
     if (pod.cause.empty()) pod.cause = pod.phase == Phase::kSucceeded ? "Completed" : "Error";
     return sink_(std::move(pod));

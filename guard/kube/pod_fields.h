@@ -30,6 +30,7 @@ class PodFields final : public Fields {
   struct Open {
     ApiPod pod;
     OwnerFields owner;
+    Rejection rejection;
     RestartPolicy pod_restart = RestartPolicy::kAlways;
     std::vector<std::pair<ContainerSpec, std::string>> containers;  // With their own restartPolicy.
     ContainerSpec container;

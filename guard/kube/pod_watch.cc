@@ -164,6 +164,7 @@ absl::Status WatchedPods::ReadEvent(const std::string& line) {
   if (type == "BOOKMARK") return absl::OkStatus();
   const base::Lock lock(mutex_);
   pods_changed_ = true;
+  view_.heard_at = base::Steady::now();
   if (type == "DELETED") {
     // A deletion can take the evidence away, so the pod counts as it last was too.
     const auto last = pods_.extract(pod.uid);

@@ -69,10 +69,15 @@ Json StatusOf(const PodResult& result) {
 absl::Status ApiPodWriter::Delete(const ApiPod& pod) {
   const Json options{
       {"apiVersion", "v1"}, {"kind", "DeleteOptions"}, {"preconditions", {{"uid", pod.uid}}}};
-  return client_->Send({.method = "DELETE",
-                        .path = PodPath(pod.pod_namespace, pod.name),
-                        .body = base::Dump(options)},
-                       "delete pods");
+  if (!connection_) connection_.emplace();
+  ASSIGN_OR_RETURN(const auto response, client_->Open({.method = "DELETE",
+                                                       .path = PodPath(pod.pod_namespace, pod.name),
+                                                       .body = base::Dump(options),
+                                                       .keep_alive = &*connection_},
+                                                      "delete pods"));
+  // Only then can the connection serve the next.
+  response->Read(kMostAnswerBytes);
+  return absl::OkStatus();
 }
 
 // A UID cannot change, so the API refuses this for another pod of the same name.

@@ -17,6 +17,8 @@ class ApiPodWriter final : public PodWriter {
 
  private:
   std::shared_ptr<Client> client_;
+  // Deletions come one at a time. A handshake for each would not keep up with a storm.
+  std::optional<KeepAlive> connection_;
 };
 
 }  // namespace guard::kube

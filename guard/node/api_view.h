@@ -19,6 +19,17 @@ using base::TextSet;
 struct Owner {
   std::string kind;
   std::string name;
+  bool only_replaces = false;  // It reads no result from a pod that has ended.
+};
+
+// Why a pod failed before it had any container, as the kubelet says it.
+struct Rejection {
+  // Whoever may write a status chooses the two texts.
+  static constexpr std::size_t kLongestReason = 64;
+  static constexpr std::size_t kLongestMessage = 200;
+
+  std::string reason;  // OutOfcpu, NodeAffinity and so on.
+  std::string message;
 };
 
 enum class Phase : std::uint8_t { kPending, kRunning, kSucceeded, kFailed, kUnknown };
@@ -56,7 +67,9 @@ struct ApiPod {
   std::optional<base::Time>
       last_change_at;  // The latest start or end of a container in its status.
   std::string cause;   // Of a finished pod: Completed, Error, Evicted, OutOfcpu and so on.
+  std::optional<Rejection> rejection;
   Owner owner;
+  bool result_unread = false;  // Its controller says so.
   std::chrono::seconds grace{30};
   bool restarts_always = false;
   bool keep = false;
@@ -120,6 +133,7 @@ struct ApiView {
   std::string list_problem;
   base::Duration retry_after{};  // What the server asked for when it refused a list.
   bool turned_off = false;
+  std::optional<base::Moment> heard_at;  // When a watch last told of a change.
   ApiNode node{};
   std::shared_ptr<const ApiPods> pods = std::make_shared<const ApiPods>();
 

@@ -46,6 +46,7 @@ struct Observation {
   // By path, those of deleted pods. They were looked for after the API was read.
   TextMap<std::string, Presence> token_volumes;
   std::string hidden_pods_folder;  // One in which we could not look.
+  bool removal_deletes_logs = false;
   KubeletLists kubelet_lists_setting = KubeletLists::kAuto;
   KubeletLists kubelet_lists = KubeletLists::kUnary;
   std::string_view kubelet_lists_source;

@@ -87,6 +87,13 @@ absl::Status PrintDaemonStatus(const Document& status, Output output) {
     PrintReading(status);
     for (const Document& problem : status.at("problems"))
       Write(fmt::format("Problem:  {}\n", Plain(problem)));
+    for (const Document& finding : status.value("findings", Document::array())) {
+      Write(fmt::format("Problem:  {}\n", Plain(finding.at("why"))));
+      if (!finding.at("command").is_null())
+        Write(fmt::format("            {}\n", Plain(finding.at("command"))));
+    }
+    for (const Document& held : status.value("held", Document::array()))
+      Write(fmt::format("Held:     {}\n", Plain(held)));
     PrintEpisode(status.at("lastEpisode"));
     PrintLately(status);
   } catch (const Document::exception&) {

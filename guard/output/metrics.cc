@@ -144,6 +144,11 @@ void Metrics::Measured(const Plan& plan) {
   Families families;
   AddSizes(families, plan);
   AddStates(families, plan.seen.runtime);
+  if (plan.seen.complete())
+    Family(families, "dead_items",
+           "Dead containers, and dead sandboxes that hold none.")(plan.budget.dead);
+  if (plan.budget.most)
+    Family(families, "dead_items_budget", "Dead items that this node may have.")(*plan.budget.most);
   AddNamespaces(families, plan.seen, plan.index);
   const base::Lock lock(mutex_);
   if (plan.terminated && count_terminated_) {
@@ -157,6 +162,15 @@ void Metrics::Measured(const Plan& plan) {
   runtime_up_ = true;
 }
 
+void Metrics::Diagnosed(std::span<const Finding> findings) {
+  const base::Lock lock(mutex_);
+  diagnosed_.clear();
+  const auto add = Family(diagnosed_, "finding",
+                          "1 if the node has that problem, which cri-guard status explains.");
+  for (const std::string_view kind : kFindingKinds)
+    add(std::ranges::count(findings, kind, &Finding::kind) > 0, {{"kind", kind}});
+}
+
 void Metrics::Planned(const Plan& forecast) {
   ByKindAndReason planned = NoRemovals();
   for (const Removal& each : PlannedRemovals(forecast)) ++planned[{each.kind, Name(each.reason)}];
@@ -167,6 +181,7 @@ void Metrics::Planned(const Plan& forecast) {
 void Metrics::RuntimeUnreadable() {
   const base::Lock lock(mutex_);
   measured_.clear();
+  diagnosed_.clear();
   planned_.clear();
   runtime_up_ = false;
 }
@@ -194,6 +209,7 @@ void Metrics::CountError(std::string_view operation) {
 std::string Metrics::Render() const {
   const base::Lock lock(mutex_);
   Families out = measured_;
+  out.insert(out.end(), diagnosed_.begin(), diagnosed_.end());
   Family(out, "build_info", "Always 1.")(1, {{"version", CRI_GUARD_VERSION}});
   Family(out, "dry_run", "1 if the guard only plans, and changes nothing.")(dry_run_);
   Family(out, "config_last_reload_successful",

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/threads.h"
+#include "guard/explain/findings.h"
 #include "guard/plan/removal.h"
 
 namespace guard::output {
@@ -24,6 +25,7 @@ class Metrics {
   void SetApiUp(std::optional<bool> up);
   void SetReloadSuccessful(bool successful);
   void Measured(const Plan& plan);
+  void Diagnosed(std::span<const Finding> findings);
   void Planned(const Plan& forecast);
   void RuntimeUnreadable();
 
@@ -46,6 +48,7 @@ class Metrics {
   std::optional<bool> api_up_ ABSL_GUARDED_BY(mutex_);
   std::optional<base::Time> last_success_ ABSL_GUARDED_BY(mutex_);
   std::vector<prometheus::MetricFamily> measured_ ABSL_GUARDED_BY(mutex_);
+  std::vector<prometheus::MetricFamily> diagnosed_ ABSL_GUARDED_BY(mutex_);
   std::uint64_t kubelet_restarts_ ABSL_GUARDED_BY(mutex_) = 0;
   std::uint64_t statuses_written_ ABSL_GUARDED_BY(mutex_) = 0;
   ByKindAndReason planned_ ABSL_GUARDED_BY(mutex_);

@@ -44,7 +44,8 @@ std::string_view RuleOf(Reason reason) {
 std::string_view WhatAPruneDoes(const Document& item) {
   if (item["planned"] == true) return "A prune would remove it now.";
   if (item["spared"] == true)
-    return "It is safe to remove, but it is spared until a list reaches --critical-threshold.";
+    return "It is safe to remove, but it is spared for now, unless a list reaches "
+           "--critical-threshold.";
   return item["removable"] == true
              ? "It is safe to remove, but a prune does not need to remove it now."
              : "It is kept.";

@@ -102,7 +102,7 @@ void PrintRemovals(const CycleSummary& summary) {
   }
 }
 
-void PrintLevel(const CycleSummary& summary) {
+void PrintLevel(const CycleSummary& summary, std::span<const Finding> findings) {
   Write("\n");
   for (const ListKind list : kLists) {
     const std::uint64_t before = summary.before[list].reply_bytes;
@@ -111,8 +111,8 @@ void PrintLevel(const CycleSummary& summary) {
                       before == after ? "" : ", was " + base::HumanSize(before)));
   }
   const Level level = summary.level();
-  Write(fmt::format("\nThe level {} {}.\n", summary.dry_run ? "would be" : "is",
-                    Paint(StyleOf(level), Name(level))));
+  Write(fmt::format("\nThe level {} {}{}.\n", summary.dry_run ? "would be" : "is",
+                    Paint(StyleOf(level), Name(level)), ButHurt(level, findings)));
   if (const std::string held = HeldBack(*summary.plan); !held.empty())
     Write("Note: " + base::Printable(held) + "\n");
   if (!summary.failures.empty()) {
@@ -127,10 +127,12 @@ void PrintLevel(const CycleSummary& summary) {
 
 }  // namespace
 
-void PrintPrune(const CycleSummary& summary, std::span<const Advice> advice,
-                const std::string& report, const Settings& settings) {
+void PrintPrune(const CycleSummary& summary, std::span<const Finding> findings,
+                std::vector<Advice> advice, const std::string& report, const Settings& settings) {
+  advice = WithFindings(findings, std::move(advice));
   if (settings.output != Output::kTable) {
     Document head = Describe(summary);
+    head["findings"] = Describe(findings, settings);
     head["next"] = Describe(advice, settings);
     head["report"] = report.empty() ? Document() : Document(report);
     return Print(
@@ -139,7 +141,7 @@ void PrintPrune(const CycleSummary& summary, std::span<const Advice> advice,
   }
   PrintRecovery(summary);
   PrintRemovals(summary);
-  if (summary.plan) PrintLevel(summary);
+  if (summary.plan) PrintLevel(summary, findings);
   if (!report.empty()) Write(fmt::format("The report is in {}.\n", base::Printable(report)));
   PrintAdvice(advice, settings);
   if (!summary.plan || settings.policy.terminated == TerminatedMode::kOff) return;

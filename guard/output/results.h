@@ -2,13 +2,14 @@
 #pragma once
 
 #include "guard/engine/summary.h"
-#include "guard/explain/advice.h"
+#include "guard/explain/findings.h"
+#include "guard/explain/storms.h"
 #include "guard/output/document.h"
 
 namespace guard::output {
 
 // `inspect`: the node at a glance.
-void PrintSummary(const Plan& plan, const Settings& settings);
+void PrintSummary(const Plan& plan, std::span<const Finding> findings, const Settings& settings);
 
 // `inspect ID`: one item's size by field, and the rule that decides whether it stays. `entries` are
 // its labels and annotations.
@@ -18,12 +19,13 @@ void PrintItem(const cri::Snapshot& runtime, const Plan& forecast, Step item,
 // `inspect terminated`: the pods over the threshold, which the plan must have counted, in the order
 // that they would go. Then their part of the summary.
 void PrintSurplus(const Plan& plan, const Settings& settings);
-void PrintTerminatedSummary(const Terminated& terminated);
-Document Describe(const Terminated& terminated);
+void PrintTerminatedSummary(const Terminated& terminated, base::Time now);
+Document Describe(const Terminated& terminated, base::Time now);
+Document Describe(std::span<const Storm> storms);
 
 // `prune`: what went, and how the node stands now. `report` is the path of its report, or empty.
-void PrintPrune(const CycleSummary& summary, std::span<const Advice> advice,
-                const std::string& report, const Settings& settings);
+void PrintPrune(const CycleSummary& summary, std::span<const Finding> findings,
+                std::vector<Advice> advice, const std::string& report, const Settings& settings);
 
 // `status`: what a daemon has answered.
 absl::Status PrintDaemonStatus(const Document& status, Output output);
@@ -32,6 +34,11 @@ bool IsReport(const Document& report);
 // Those of `status`, newest first. Each has its path in `file`.
 void PrintReports(const Document& reports);
 
+// What is wrong comes before the rest.
+std::vector<Advice> WithFindings(std::span<const Finding> findings, std::vector<Advice> advice);
+Document Describe(std::span<const Finding> findings, const Settings& settings);
+// ", but the node has 2 other problems", or empty.
+std::string ButHurt(Level level, std::span<const Finding> findings);
 void PrintAdvice(std::span<const Advice> advice, const Settings& settings);
 Document Describe(std::span<const Advice> advice, const Settings& settings);
 

@@ -35,6 +35,9 @@ Document Describe(const Plan& plan, const PerList<Measure>& after) {
                     {"limitBytes", plan.marks.limit},
                     {"lists", output::Describe(plan.lists)},
                     {"exited", {{"items", exited.items}, {"bytes", exited.bytes}}},
+                    {"deadItems",
+                     {{"count", plan.budget.dead},
+                      {"budget", plan.budget.most ? Document(*plan.budget.most) : Document()}}},
                     {"afterPrune", output::Describe(after)},
                     {"namespaces", Document::array()},
                     {"pods", Document::array()},
@@ -53,20 +56,23 @@ Document Describe(const Plan& plan, const PerList<Measure>& after) {
   for (const auto& [reason, tally] : ByReason(plan)) {
     document["reasons"][std::string(reason)] = {{"items", tally.items}, {"bytes", tally.bytes}};
   }
-  if (plan.terminated) document["terminatedPods"] = output::Describe(*plan.terminated);
+  if (plan.terminated)
+    document["terminatedPods"] = output::Describe(*plan.terminated, plan.seen.machine.now);
   if (!plan.trusts_api()) document["apiProblem"] = plan.verdicts.api_untrusted_reason;
   return document;
 }
 
-void PrintLists(const Plan& plan, const PerList<Measure>& after) {
+void PrintLists(const Plan& plan, const PerList<Measure>& after,
+                std::span<const Finding> findings) {
   constexpr std::array<std::string_view, 3> kMeanings{
       "both lists fit", "a list is nearing the limit",
       "a list is too big, so the kubelet is blind (it cannot list its pods) and crictl fails"};
   Write(fmt::format(
-      "Level: {} - {}\n\n", Paint(StyleOf(plan.level), Name(plan.level)),
+      "Level: {} - {}{}\n\n", Paint(StyleOf(plan.level), Name(plan.level)),
       plan.verdicts.evidence_of_sight.empty() || plan.seen.api.node.pleg == Pleg::kUnhealthy
           ? kMeanings.at(static_cast<std::size_t>(plan.level))
-          : "a list is too big, but the kubelet still seems able to read it"));
+          : "a list is too big, but the kubelet still seems able to read it",
+      ButHurt(plan.level, findings)));
   const PerList<Measure> lists = plan.lists;
   for (const ListKind list : kLists) {
     Write(fmt::format("  {:<10}  {}, {}{}\n", Name(list),
@@ -78,6 +84,8 @@ void PrintLists(const Plan& plan, const PerList<Measure>& after) {
   }
   const Tally exited = InState(plan.seen.runtime.containers, cri::ContainerState::kExited);
   Write(fmt::format("\nExited containers: {} ({})\n", exited.items, HumanSize(exited.bytes)));
+  Write(fmt::format("Dead items:        {}, and the budget is {}\n", plan.budget.dead,
+                    plan.budget.most ? std::to_string(*plan.budget.most) : "off"));
   Write(fmt::format("Removable:         {}\n", HumanSize(Total(plan.reclaimable))));
   Write(fmt::format("A prune frees:     {} ({}, {})\n",
                     HumanSize(TotalBytes(lists) - TotalBytes(after)),
@@ -122,8 +130,8 @@ std::array<std::tuple<const char*, const char*, Chosen>, 4> Discovery(
 
 }  // namespace
 
-void PrintSummary(const Plan& plan, const Settings& settings) {
-  const std::vector<Advice> advice = Advise(plan, settings.policy);
+void PrintSummary(const Plan& plan, std::span<const Finding> findings, const Settings& settings) {
+  const std::vector<Advice> advice = WithFindings(findings, Advise(plan, settings.policy));
   const PerList<Measure> after = Forecast(plan, settings.policy).plan().after;
   const bool table = settings.output == Output::kTable;
   const std::vector<Cause> causes =
@@ -132,15 +140,16 @@ void PrintSummary(const Plan& plan, const Settings& settings) {
   if (!table) {
     Document document = Describe(plan, after);
     document["causes"] = Describe(causes, whole);
+    document["findings"] = Describe(findings, settings);
     document["next"] = Describe(advice, settings);
     for (const auto& [key, title, chosen] : Discovery(plan.seen, settings))
       document["discovery"][key] = {{"value", chosen.value}, {"source", chosen.source}};
     return Print(document, settings.output);
   }
-  PrintLists(plan, after);
+  PrintLists(plan, after, findings);
   PrintOwners(plan);
-  PrintCauses(causes, whole, /*with_remedies=*/plan.level != Level::kOk);
-  if (plan.terminated) PrintTerminatedSummary(*plan.terminated);
+  PrintCauses(causes, whole, /*with_remedies=*/plan.level != Level::kOk || plan.budget.over());
+  if (plan.terminated) PrintTerminatedSummary(*plan.terminated, plan.seen.machine.now);
   Table used{"USED", "VALUE", "FROM"};
   for (const auto& [key, title, chosen] : Discovery(plan.seen, settings))
     used.Add({title, chosen.value, chosen.source});
@@ -148,24 +157,6 @@ void PrintSummary(const Plan& plan, const Settings& settings) {
   used.Print();
   if (advice.empty()) Write("\nNothing to do.\n");
   PrintAdvice(advice, settings);
-}
-
-void PrintAdvice(std::span<const Advice> advice, const Settings& settings) {
-  if (!advice.empty()) Write("\nNext:\n");
-  for (const auto& [why, command] : advice) {
-    Write(fmt::format("  {}\n", base::Printable(why)));
-    if (!command.empty()) Write(fmt::format("    {}\n", Suggest(command, settings)));
-  }
-}
-
-Document Describe(std::span<const Advice> advice, const Settings& settings) {
-  Document list = Document::array();
-  for (const auto& [why, command] : advice) {
-    list.push_back(
-        {{"why", why},
-         {"command", command.empty() ? Document() : Document(CommandLine(command, settings))}});
-  }
-  return list;
 }
 
 }  // namespace guard::output

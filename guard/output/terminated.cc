@@ -2,6 +2,8 @@
 #include <map>
 
 #include "base/text.h"
+#include "guard/explain/holds.h"
+#include "guard/output/results.h"
 #include "guard/output/terminal.h"
 
 namespace guard::output {
@@ -37,15 +39,34 @@ void PrintCounts(std::string_view title, const Counts& counts) {
 
 }  // namespace
 
-Document Describe(const Terminated& terminated) {
+Document Describe(std::span<const Storm> storms) {
+  Document list = Document::array();
+  for (const Storm& storm : storms) {
+    list.push_back(
+        {{"namespace", storm.pod_namespace},
+         {"ownerKind", storm.owner.kind.empty() ? Document() : Document(storm.owner.kind)},
+         {"ownerName", storm.owner.name},
+         {"pods", storm.pods},
+         {"podsPerSecond", storm.pods_per_second},
+         {"lastAt", base::FormatTime(storm.newest)},
+         {"goesOn", storm.goes_on},
+         {"reason", storm.rejection.reason},
+         {"message", storm.rejection.message},
+         {"remedy", Remedy(storm)}});
+  }
+  return list;
+}
+
+Document Describe(const Terminated& terminated, base::Time now) {
   return {{"count", terminated.pods.size()},
           {"threshold", terminated.threshold},
           {"heldByFinalizers", terminated.held_by_finalizer.size()},
           {"namespaces", Describe(CountBy(terminated, &ApiPod::pod_namespace))},
-          {"causes", Describe(CountBy(terminated, &ApiPod::cause))}};
+          {"causes", Describe(CountBy(terminated, &ApiPod::cause))},
+          {"storms", output::Describe(std::span<const Storm>(FindStorms(terminated.pods, now)))}};
 }
 
-void PrintTerminatedSummary(const Terminated& terminated) {
+void PrintTerminatedSummary(const Terminated& terminated, base::Time now) {
   const Style style = terminated.over() ? Style::kWarning : Style::kGood;
   Write(fmt::format("\nTerminated pods: {}, {} the threshold of {}\n",
                     Paint(style, std::to_string(terminated.pods.size())),
@@ -60,6 +81,11 @@ void PrintTerminatedSummary(const Terminated& terminated) {
   if (terminated.pods.empty()) return;
   PrintCounts("by namespace:", CountBy(terminated, &ApiPod::pod_namespace));
   PrintCounts("by cause:", CountBy(terminated, &ApiPod::cause));
+  // One that goes on is a finding.
+  for (const Storm& storm : FindStorms(terminated.pods, now)) {
+    if (!storm.goes_on)
+      Write(fmt::format("  {}\n", base::Printable(Sentence(storm, now) + " " + Remedy(storm))));
+  }
   const auto of_jobs = std::ranges::count(terminated.pods, true, &ApiPod::of_job);
   if (of_jobs > 0) {
     Write(fmt::format("  Jobs own {} of them: set ttlSecondsAfterFinished on those Jobs.\n",
@@ -71,19 +97,23 @@ void PrintSurplus(const Plan& plan, const Settings& settings) {
   const Terminated& terminated = *plan.terminated;
   const base::Time now = plan.seen.machine.now;
   const Listing& listing = settings.listing;
-  Table table{"NAMESPACE", "NAME", "CAUSE", "ENDED", "DELETABLE"};
+  Table table{"NAMESPACE", "NAME", "CAUSE", "ENDED", "DELETABLE", "HELD BY"};
   Document pods = Document::array();
-  for (const auto& [pod, due] : ChooseSurplus(terminated, plan.index, settings.policy, now)) {
+  for (const Surplus& each : ChooseSurplus(terminated, plan.index, settings.policy, now)) {
+    const ApiPod* pod = each.pod;
     if (!listing.pod_namespace.empty() && listing.pod_namespace != pod->pod_namespace) continue;
     if (listing.quiet) Write(base::Printable(pod->pod_namespace + "/" + pod->name) + "\n");
     table.Add({pod->pod_namespace, pod->name, pod->cause, base::HumanAge(pod->age_start(), now),
-               due ? "now" : "not yet"});
+               each.due() ? "now" : "not yet", HoldOf(each, now)});
     pods.push_back({{"namespace", pod->pod_namespace},
                     {"name", pod->name},
                     {"uid", pod->uid},
                     {"cause", pod->cause},
                     {"endedAt", base::FormatTime(pod->age_start())},
-                    {"due", due}});
+                    {"due", each.due()},
+                    {"heldBy", each.due() ? Document() : Document(Name(each.hold))},
+                    {"heldUntil",
+                     each.held_until ? Document(base::FormatTime(*each.held_until)) : Document()}});
   }
   if (listing.quiet) return;
   if (settings.output == Output::kTable) return table.Print();

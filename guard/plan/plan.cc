@@ -23,6 +23,11 @@ PerList<Measure> MeasureAfter(const Plan& plan) {
   return after;
 }
 
+// In whole seconds.
+base::Duration TimeToDelete(const Deletions& deletions, const Policy& policy) {
+  return std::chrono::seconds(1 + deletions.pods.size() / policy.deletions_per_second);
+}
+
 // Without pressure, what has died since the last plan can wait for the next cycle.
 bool GoesOn(const Plan& plan, const CycleState& cycle) {
   return !cycle.given_up && (!cycle.plan_done || plan.pressed != PerList<bool>());
@@ -46,10 +51,11 @@ Plan MakePlan(Analysis node, const Policy& policy, const State& state) {
         bytes >= plan.marks.high || (cycle.pressed[list] && bytes > plan.marks.low);
     plan.critical[list] = cycle.critical[list] && bytes >= plan.marks.high;
   }
+  plan.all = policy.all;
   plan.largest_holders =
       cycle.largest_holders.value_or(ProtectedLargestHolders(plan.index, policy));
   PlanSteps(policy, state.retries, plan);
-  plan.stuck = FindStuck(plan, state.retries);
+  plan.stuck = FindStuck(plan, state.retries, !plan.routine() || plan.budget.over());
   plan.recovery = PlanRecovery(plan, policy, state);
   // Nobody is evicted while a recovery could still free something, or we cannot tell.
   if (!policy.restart_kubelet || (plan.recovery.empty() && !plan.seen.exits_missing))
@@ -57,8 +63,10 @@ Plan MakePlan(Analysis node, const Policy& policy, const State& state) {
   if (plan.trusts_api()) plan.terminated = FindTerminated(plan.seen.api, policy);
   if (plan.terminated) plan.deletions = PlanDeletions(plan, *plan.terminated, policy, state);
   plan.after = MeasureAfter(plan);
-  plan.next_cycle_at =
-      plan.seen.ended_at + NextInterval(plan.trend, plan.marks.limit, policy.interval);
+  base::Duration interval = NextInterval(plan.trend, plan.marks.limit, policy.interval);
+  if (plan.deletions.storm && !policy.dry_run)
+    interval = std::min(interval, TimeToDelete(plan.deletions, policy));
+  plan.next_cycle_at = plan.seen.ended_at + interval;
   return plan;
 }
 

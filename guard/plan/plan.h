@@ -16,12 +16,23 @@ struct Step {
   bool operator==(const Step&) const = default;
 };
 
+// The dead items against --maximum-dead-containers.
+struct Budget {
+  std::optional<std::uint64_t> most;  // Nothing if it is off.
+  std::uint64_t dead = 0;
+  std::uint64_t dead_after = 0;  // Once the steps are done.
+
+  [[nodiscard]] bool over() const { return most && dead > *most; }
+  [[nodiscard]] bool stays_over() const { return most && dead_after > *most; }
+};
+
 struct Plan : Analysis {
   // These three are as in CycleState. Spared items of a critical list go too.
   PerList<bool> pressed;
   PerList<bool> critical;
   PerList<std::vector<std::string>> largest_holders;
 
+  bool all = false;  // As in Policy.
   std::vector<Step> steps;
   std::size_t steps_to_fit = 0;  // So many of the first bring both lists under the limit, or 0.
   PerList<std::vector<bool>> spared;   // For each item, whether it is removable but goes last.
@@ -29,6 +40,8 @@ struct Plan : Analysis {
   std::vector<bool> own_step;          // For each container, whether it goes before its sandbox.
   bool steps_await_list = false;       // Pods that look gone hold places among the steps.
   bool only_unconfirmed = false;       // The level is high, and those pods alone would make it ok.
+  PerList<std::vector<bool>> light;  // For each item, whether it is removable but frees too little.
+  Budget budget;
   std::vector<Stuck> stuck;
 
   Recovery recovery;
@@ -41,10 +54,16 @@ struct Plan : Analysis {
   [[nodiscard]] const Pod& PodOf(Step step) const {
     return index.pods[index.pod_of[step.list][step.item]];
   }
+  // Its pod's end, or where the API does not have that, its own creation.
+  [[nodiscard]] base::Time DeadSince(Step step) const {
+    return PodOf(step).ended_at.value_or(ItemAt(seen.runtime, step.list, step.item).created_at);
+  }
   // The item goes with an evicted pod, and no step takes it.
   [[nodiscard]] bool Evicts(ListKind list, Index item) const {
     return !planned[list][item] && std::ranges::count(evictions.pods, index.pod_of[list][item]) > 0;
   }
+  // Only the budget can give it steps.
+  [[nodiscard]] bool routine() const { return pressed == PerList<bool>() && !all; }
   // For the lists. Deletions from the API do not count.
   [[nodiscard]] bool has_work() const {
     return !steps.empty() || !evictions.pods.empty() || recovery.next;

@@ -8,6 +8,9 @@ namespace guard {
 enum class Kind : std::uint8_t { kContainer, kSandbox, kPod };
 std::string_view Name(Kind kind);
 
+// What made a dead item's removal necessary.
+enum class Occasion : std::uint8_t { kPressure, kBudget, kAll };
+
 struct Removal {
   Kind kind = Kind::kContainer;
   std::string id;
@@ -25,6 +28,8 @@ struct Removal {
   std::string log_path;
   bool counted = false;  // The runtime has said before that it removed this.
   bool spared = false;   // It would have been kept, had its list not been critical.
+  Occasion occasion = Occasion::kPressure;
+  bool of_failed_pod = false;
 
   void Learn(const cri::Exit& exit) {
     started_at = exit.started_at;
@@ -59,6 +64,10 @@ std::vector<Removal> PlannedRemovals(const Plan& plan);
 
 inline constexpr std::string_view kCancelled =
     "cri-guard was stopped before the runtime answered, so the item may still be removed";
+
+// Such a sandbox is tried again at once, after all others.
+inline constexpr std::string_view kGivenUp =
+    "the sandbox's teardown was slow, so others went first";
 
 struct Failure {
   std::string_view operation;  // A value of the `operation` label.

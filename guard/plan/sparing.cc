@@ -24,6 +24,13 @@ PerList<std::vector<std::string>> ProtectedLargestHolders(const PodIndex& index,
 }
 
 Sparing::Sparing(const Plan& plan, const Policy& policy) : plan_(plan), policy_(policy) {
+  ForEachList(plan.seen.runtime, [&](ListKind list, const auto& items) {
+    if (!plan.pressed[list] || policy.all) return;
+    std::uint64_t staying = 0;
+    for (Index i = 0; i < items.size(); ++i)
+      staying += MayGo(plan.verdicts[list][i].reason) ? 0 : items[i].bytes;
+    if (staying > plan.marks.low) least_grace_[list] = kGraceOnAFullNode;
+  });
   const std::vector<Namespace>& namespaces = plan.index.namespaces;
   protected_.containers = protected_.sandboxes = std::vector<bool>(namespaces.size());
   // `--all` and `--namespace` say more about this run than a default does.
@@ -38,21 +45,19 @@ Sparing::Sparing(const Plan& plan, const Policy& policy) : plan_(plan), policy_(
   }
 }
 
-bool Sparing::Spares(Step step) const {
-  return protected_[step.list][plan_.PodOf(step).pod_namespace] || Young(step);
-}
-
-bool Sparing::Young(Step step) const {
-  const base::Duration longer = std::max(policy_.keep_failed, policy_.keep_succeeded);
-  if (longer == base::Duration()) return false;
-  const auto within = [&](base::Time since, base::Duration grace) {
-    return grace > base::Duration() && plan_.seen.machine.now - since < grace;
+base::Time Sparing::Until(Step step, base::Duration least_grace) const {
+  const auto after = [&](base::Time since, base::Duration grace) {
+    grace = std::max(grace, least_grace);
+    return grace > base::Duration() ? since + grace : base::Time();
   };
   const Pod& pod = plan_.PodOf(step);
-  if (pod.api != nullptr) return within(pod.api->age_start(), GraceOf(*pod.api, policy_));
+  if (pod.api != nullptr)
+    return pod.api->finished() ? after(pod.api->age_start(), GraceOf(*pod.api, policy_))
+                               : base::Time();
   // Nobody knows how such a pod ended.
-  return plan_.verdicts[step.list][step.item].reason == Reason::kAssumedFinished &&
-         within(pod.last_created_at, longer);
+  return plan_.verdicts[step.list][step.item].reason == Reason::kAssumedFinished
+             ? after(pod.last_created_at, std::max(policy_.keep_failed, policy_.keep_succeeded))
+             : base::Time();
 }
 
 }  // namespace guard

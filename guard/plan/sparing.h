@@ -5,6 +5,10 @@
 
 namespace guard {
 
+// Where live pods alone hold a list above the low watermark, every pod would otherwise lose its
+// logs as it ends.
+inline constexpr std::chrono::minutes kGraceOnAFullNode{5};
+
 // How long after its end that pod is kept, by --keep-failed and --keep-succeeded.
 base::Duration GraceOf(const ApiPod& pod, const Policy& policy);
 
@@ -17,18 +21,28 @@ class Sparing {
  public:
   Sparing(const Plan& plan, const Policy& policy);
 
-  [[nodiscard]] bool Spares(Step step) const;
-  // The count caps do not yield to a protection that nobody has asked for.
-  [[nodiscard]] bool SparesFromCaps(Step step) const {
-    return policy_.protected_by_default ? Young(step) : Spares(step);
+  [[nodiscard]] bool Spares(Step step) const {
+    return Protected(step) || Until(step) > plan_.seen.machine.now;
+  }
+  // The budget yields only to what somebody has asked for.
+  [[nodiscard]] bool SparesFromBudget(Step step) const {
+    return (!policy_.protected_by_default && Protected(step)) ||
+           Until(step, {}) > plan_.seen.machine.now;
   }
 
+  [[nodiscard]] bool Protected(Step step) const {
+    return protected_[step.list][plan_.PodOf(step).pod_namespace];
+  }
+  // When its pod is no longer too young.
+  [[nodiscard]] base::Time Until(Step step) const { return Until(step, least_grace_[step.list]); }
+
  private:
-  [[nodiscard]] bool Young(Step step) const;
+  [[nodiscard]] base::Time Until(Step step, base::Duration least_grace) const;
 
   const Plan& plan_;
   const Policy& policy_;
   PerList<std::vector<bool>> protected_;  // By namespace.
+  PerList<base::Duration> least_grace_;
 };
 
 }  // namespace guard

@@ -17,22 +17,26 @@ std::string Gist(std::string_view message) {
   return gist;
 }
 
-const Retry* HeldBy(const Analysis& node, const Retries& retries, ListKind list, Index item) {
+const Retry* HeldBy(const Analysis& node, const Retries& retries, ListKind list, Index item,
+                    bool also_expired) {
   if (retries.by_id.empty()) return nullptr;
   const Groups& before =
       list == ListKind::kContainers ? node.verdicts.earlier_runs : node.index.containers_of_sandbox;
   for (const Index i : before[item]) {
-    if (const Retry* retry = HeldBy(node, retries, ListKind::kContainers, i)) return retry;
+    if (const Retry* retry = HeldBy(node, retries, ListKind::kContainers, i, also_expired))
+      return retry;
   }
-  return retries.Waiting(ItemAt(node.seen.runtime, list, item).id);
+  const auto own = retries.by_id.find(ItemAt(node.seen.runtime, list, item).id);
+  return own != retries.by_id.end() && (own->second.waiting || also_expired) ? &own->second
+                                                                             : nullptr;
 }
 
-std::vector<Stuck> FindStuck(const Analysis& node, const Retries& retries) {
+std::vector<Stuck> FindStuck(const Analysis& node, const Retries& retries, bool wanted) {
   constexpr std::size_t kMostCauses = 5;
   std::map<std::string, Stuck> by_gist;
   ForEachList(node.seen.runtime, [&](ListKind list, const auto& items) {
     for (Index i = 0; i < items.size() && !retries.by_id.empty(); ++i) {
-      const Retry* retry = HeldBy(node, retries, list, i);
+      const Retry* retry = HeldBy(node, retries, list, i, wanted);
       if (retry == nullptr || !Removable(node.verdicts[list][i].reason)) continue;
       Stuck& group = by_gist.try_emplace(Gist(retry->cause), Stuck{retry->cause}).first->second;
       ++group.items[list];

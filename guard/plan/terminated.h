@@ -5,9 +5,25 @@
 
 namespace guard {
 
+// Why a pod over the threshold is not deleted.
+enum class Hold : std::uint8_t {
+  kNothing,
+  kMinimumAge,
+  kKeepFailed,
+  kKeepSucceeded,
+  kRunning,
+  kResultUnread
+};
+std::string_view Name(Hold hold);
+
 struct Surplus {
   const ApiPod* pod;
-  bool due;  // Otherwise it is too young, or still runs, and only holds its place.
+  Hold hold = Hold::kNothing;  // With any other, it only keeps its place in the order.
+  std::optional<base::Time> held_until;
+  // It never ran, and its controller only replaces it. Nothing is lost with it.
+  bool without_result = false;
+
+  [[nodiscard]] bool due() const { return hold == Hold::kNothing; }
 };
 
 struct Terminated {
@@ -21,7 +37,8 @@ struct Terminated {
 
 struct Deletions {
   std::vector<const ApiPod*> pods;
-  base::Moment confirmed_until;  // The consistent list that chose them is then too old.
+  base::Moment confirmed_until;  // The view that chose them is then too old.
+  bool storm = false;            // Some have no result, and more of those may come each second.
   bool awaits_list = false;      // More are due, if a consistent list agrees.
 };
 

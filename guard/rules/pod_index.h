@@ -49,6 +49,7 @@ struct Pod {
   bool has_first_sandbox = false;
 
   [[nodiscard]] bool stopped() const { return !ready && !running && !state_unknown; }
+  [[nodiscard]] bool failed() const { return api != nullptr && api->phase == Phase::kFailed; }
   // Of the write that finished it in the API. Nothing if the API lacks it.
   [[nodiscard]] std::optional<std::uint64_t> phase_version() const {
     return api == nullptr ? std::nullopt : std::optional(api->phase_version);

@@ -15,6 +15,9 @@ namespace guard {
 
 enum class TerminatedMode : std::uint8_t { kFlag, kDelete, kOff };
 
+// So many dead items cost a node a few percent of a core.
+inline constexpr std::uint64_t kDefaultBudget = 1000;
+
 struct Policy {
   bool dry_run = false;
   bool unattended = false;  // It is the daemon's, whose cycles follow one another.
@@ -25,9 +28,10 @@ struct Policy {
   base::Duration keep_failed{};
   base::Duration keep_succeeded{};
   std::string only_namespace;  // Empty for all of them.
-  std::optional<std::uint64_t> max_dead_containers;
+  std::optional<std::uint64_t> max_dead_containers = kDefaultBudget;
+  bool budget_by_default = true;  // Nobody has set that.
   std::optional<std::uint64_t> max_dead_per_container;
-  base::Duration min_container_age = std::chrono::minutes(1);
+  base::Duration min_container_age = std::chrono::minutes(10);
   bool all = false;
   bool assume_finished = false;
   bool include_previous_boot = false;

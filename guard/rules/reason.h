@@ -34,6 +34,9 @@ constexpr bool Removable(Reason reason) {
          reason == kAssumedFinished || reason == kUnstarted;
 }
 
+// Now, or once a consistent list has confirmed that its pod is gone.
+constexpr bool MayGo(Reason reason) { return Removable(reason) || reason == Reason::kUnconfirmed; }
+
 constexpr std::string_view Name(Reason reason) {
   switch (reason) {
     // clang-format off

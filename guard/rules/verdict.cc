@@ -228,7 +228,7 @@ class Classifier {
   // A sandbox takes its containers with it.
   void KeepForContents(Index sandbox) {
     Verdict& verdict = verdicts_.sandboxes[sandbox];
-    if (!Removable(verdict.reason) && verdict.reason != Reason::kUnconfirmed) return;
+    if (!MayGo(verdict.reason)) return;
     for (const Index i : index_.containers_of_sandbox[sandbox]) {
       const Reason held = verdicts_.containers[i].reason;
       if (Removable(held)) continue;

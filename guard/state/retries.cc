@@ -49,7 +49,7 @@ Retries Advance(Retries retries, const Round& round) {
   for (const Failure& each : round.outcome.failures) {
     if (!each.id.empty()) wait(each.id, each.cause);
   }
-  for (const auto& [id, cause] : round.outcome.skipped) wait(id, cause);
+  for (const auto& [id, cause] : round.outcome.skipped) wait(id, cause).waiting = cause != kGivenUp;
   return retries;
 }
 

@@ -36,7 +36,8 @@ int main(int argc, char** argv) {
   // Flags, unlike variables, do not reach a credential plugin. $ORIGIN is the program's folder,
   // which could not be spelt out if it held a colon.
   std::vector<const char*> arguments{"cri-guard", "--library-path",  "$ORIGIN",
-                                     "--preload", "libisolation.so", program.c_str()};
+                                     "--preload", "libisolation.so", "--argv0",
+                                     argv[0],     program.c_str()};
   arguments.insert(arguments.end(), argv + 1, argv + argc);
   arguments.push_back(nullptr);
 

@@ -28,6 +28,12 @@ class History final : public PodSource, public PodWriter, public Kubelet, public
     policy_.max_evictions = 2;
     if (plain && dice_.OneIn(3)) policy_.terminated = TerminatedMode::kDelete;
     policy_.terminated_threshold = dice_.Below(3);
+    // Then only a pod that has no result may be deleted.
+    if (dice_.OneIn(3)) policy_.terminated_min_age = 10'000h;
+    if (plain && dice_.OneIn(3)) {
+      policy_.max_dead_containers = dice_.Below(6);
+      policy_.min_container_age = dice_.Of({0s, 20s});
+    }
     spares_ = plain && dice_.OneIn(4);
     if (spares_) {
       policy_.keep_failed = dice_.Of({0h, 100h});
@@ -115,7 +121,12 @@ class History final : public PodSource, public PodWriter, public Kubelet, public
 
   ApiView Current() override {
     Steps(dice_.Below(3));
-    ApiView view = calm_ || dice_.OneIn(2) ? world_.Api() : old_;
+    const bool watch_works = calm_ || dice_.OneIn(2);
+    ApiView view = watch_works ? world_.Api() : old_;
+    if (watch_works) {
+      view.heard_at = clock_.Now();
+      watched_terminated_ = CountTerminated(view);
+    }
     view.node.boot_id = std::to_string(world_.reported_boot());
     view.fresh = setting_.flaw == Flaw::kListMustBeFresh;
     return Distorted(view);
@@ -123,9 +134,12 @@ class History final : public PodSource, public PodWriter, public Kubelet, public
   ApiView List() override {
     Steps(dice_.Below(3));
     const ApiView view = world_.Api();
-    terminated_ =
-        std::ranges::count_if(*view.pods, [](auto& pod) { return pod.second.finished(); });
+    terminated_ = CountTerminated(view);
     return Distorted(view);
+  }
+
+  static std::int64_t CountTerminated(const ApiView& view) {
+    return std::ranges::count_if(*view.pods, [](auto& pod) { return pod.second.finished(); });
   }
 
   ApiView Distorted(ApiView view) {
@@ -169,10 +183,21 @@ class History final : public PodSource, public PodWriter, public Kubelet, public
   absl::Status Delete(const ApiPod& pod) override {
     RETURN_IF_ERROR(Alive());
     if (!calm_ && dice_.OneIn(8)) return absl::UnavailableError("the API is away");
-    if (!evicting_ && std::cmp_less_equal(terminated_--, *policy_.terminated_threshold)) {
-      Violate("terminated pods were deleted below the threshold");
-    }
+    if (!evicting_) CheckDeletion(pod);
     return world_.Delete(pod, evicting_);
+  }
+
+  void CheckDeletion(const ApiPod& pod) {
+    const bool without_result = pod.rejection && pod.owner.only_replaces;
+    const std::int64_t known = std::max(terminated_, without_result ? watched_terminated_ : 0);
+    if (std::cmp_less_equal(known, *policy_.terminated_threshold))
+      Violate("terminated pods were deleted below the threshold");
+    --terminated_;
+    --watched_terminated_;
+    if (pod.result_unread) Violate("a pod was deleted whose result had not been read");
+    if (policy_.terminated_min_age < 1000h) return;
+    if (!without_result) Violate("a young pod was deleted with its result");
+    ++summary_.counts["young pods without a result deleted"];
   }
 
   absl::Status WriteStatus(const PodResult& result) override {
@@ -214,6 +239,7 @@ class History final : public PodSource, public PodWriter, public Kubelet, public
   void Removed(const Removal& removal) {
     ++summary_.counts[Name(removal.reason)];
     summary_.counts["spared items that had to go"] += removal.spared ? 1 : 0;
+    summary_.counts["items trimmed to the budget"] += removal.occasion == Occasion::kBudget ? 1 : 0;
     if (!policy_.Covers(removal.pod_namespace)) Violate("an item of another namespace was removed");
     if (removal.kind != Kind::kPod) {
       if (removal.reason != Reason::kEvicted && !counted_.insert(removal.id).second)
@@ -298,8 +324,9 @@ class History final : public PodSource, public PodWriter, public Kubelet, public
   bool evicting_ = false;         // The last reading was over the limit, with nothing to remove.
   TextSet<std::string> evicted_;  // In this cycle.
   TextSet<std::string> counted_;  // By this process of the guard.
-  TextSet<std::string> seen_finished_;  // Likewise.
-  std::int64_t terminated_ = 0;         // In the last consistent list, less the deletions since.
+  TextSet<std::string> seen_finished_;   // Likewise.
+  std::int64_t terminated_ = 0;          // In the last consistent list, less the deletions since.
+  std::int64_t watched_terminated_ = 0;  // The same for the last view of a watch that worked.
   Summary summary_;
 };
 

@@ -33,9 +33,11 @@ TEST(Model, NothingRunsTwiceNothingRunningIsStoppedAndEveryPossibleRescueSucceed
   for (const std::string_view what :
        {"superseded", "finished", "gone", "unstarted", "evicted", "terminated", "restarts",
         "reports", "sidecars stopped", "waits for evicted pods", "rescues",
-        "cycles past the limit with no gzip", "histories that end with stuck items"}) {
+        "cycles past the limit with no gzip", "histories that end with stuck items",
+        "items trimmed to the budget"}) {
     EXPECT_GT(totals[what], Histories() / 200) << what;
   }
+  EXPECT_GT(totals["young pods without a result deleted"], Histories() / 1000);
   // Nor would one that often looked away at the end.
   EXPECT_LT(totals[kSkipped], Histories() * 3 / 100);
 }

@@ -109,6 +109,11 @@ ApiView World::Api() const {
                                          .created_at = created_at,
                                          .phase_writer = pod.writer,
                                          .phase_version = pod.phase_writes};
+    // Every other pod is a ReplicaSet's, and one in eight is of a workflow that has yet to read it.
+    const auto number = (created_at - base::Time()) / std::chrono::seconds(1);
+    listed.owner.only_replaces = number % 2 == 0;
+    listed.result_unread = number % 8 == 1;
+    if (pod.reported == Phase::kFailed && !pod.started) listed.rejection = {"OutOfcpu"};
     for (const Spec& spec : pod.specs) {
       using enum ContainerSpec::Role;
       if (pod.finished()) break;

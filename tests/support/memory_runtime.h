@@ -27,7 +27,8 @@ class MemoryRuntime final : public cri::Runtime, public cri::Remover {
   absl::StatusOr<cri::List<cri::Sandbox>> Select(const cri::Query<cri::Sandbox>& query) override {
     return SelectFrom(sandboxes, query);
   }
-  absl::StatusOr<cri::Found<cri::Container>> FindContainer(std::string_view prefix) override {
+  absl::StatusOr<cri::Found<cri::Container>> FindContainer(std::string_view prefix,
+                                                           cri::Within) override {
     auto found = FindIn(containers, prefix);
     if (found.ok() && found->match == cri::Match::kOne) {
       if (const auto exit = exits->find(found->item.id); exit != exits->end())
@@ -37,7 +38,8 @@ class MemoryRuntime final : public cri::Runtime, public cri::Remover {
     }
     return found;
   }
-  absl::StatusOr<cri::Found<cri::Sandbox>> FindSandbox(std::string_view prefix) override {
+  absl::StatusOr<cri::Found<cri::Sandbox>> FindSandbox(std::string_view prefix,
+                                                       cri::Within) override {
     return FindIn(sandboxes, prefix);
   }
 

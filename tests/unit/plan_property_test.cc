@@ -171,7 +171,10 @@ TEST(PlanProperties, APressedListReachesTheLowMarkOrRunsOutAndGoesNoFurther) {
     for (const ListKind list : kLists) {
       if (before[list] < plan.marks.high) continue;
       const std::uint64_t after = plan.after[list].bytes;
-      ASSERT_TRUE(after <= plan.marks.low || after == before[list] - plan.reclaimable[list]);
+      // The lightest items may stay, unless they keep the level from being ok.
+      const std::uint64_t least = before[list] - plan.reclaimable[list];
+      ASSERT_TRUE(after <= plan.marks.low || after < least + plan.marks.limit / 100);
+      ASSERT_EQ(after < plan.marks.high, least < plan.marks.high);
       // No item here weighs more than 900 bytes. Sandboxes take containers beyond the mark.
       if (list == ListKind::kSandboxes || !plan.pressed.sandboxes) {
         ASSERT_GT(after + 900, plan.marks.low);

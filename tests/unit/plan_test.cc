@@ -111,7 +111,51 @@ TEST_F(Plans, CapsActAtAnyLevelButSpareTheYoungAndTheLatestExit) {
   policy.max_dead_containers = 0;
   EXPECT_EQ(Planned(), (Ids{"p/a/0", "p/a/1"}));
   policy.min_container_age = 5s;
-  EXPECT_EQ(Planned(), (Ids{"p/a/0", "young/main/0", "p/a/1"}));
+  EXPECT_EQ(Planned(), (Ids{"p/a/0", "young/main/0", "young", "p/a/1"}));
+}
+
+TEST_F(Plans, FailedPodsGoAfterSucceededOnesUnlessTheyFreeTenTimesAsMuch) {
+  container_bytes = 2500;
+  for (const char* name : {"f0", "f1", "f2"}) Finished(name).phase = Phase::kFailed;
+  container_bytes = 1000;
+  Finished("s0");
+  EXPECT_EQ(Planned(), (Ids{"s0/main/0", "f0/main/0"}));
+  Finished("s1");
+  Finished("s2");
+  EXPECT_EQ(Planned(), (Ids{"s0/main/0", "s1/main/0", "s2/main/0", "f0/main/0"}));
+  container_bytes = 10'001;
+  Finished("huge").phase = Phase::kFailed;
+  EXPECT_EQ(Planned().front(), "huge/main/0");
+}
+
+TEST_F(Plans, WhereLivePodsFillAListPodsThatHaveJustEndedAreSpared) {
+  Sandbox("live", SandboxState::kReady);
+  InApi("live", Phase::kRunning);
+  for (const char* name : {"a", "b", "c", "d", "e"}) Container(name, ContainerState::kRunning);
+  Finished("old").finished_at = At(9699);
+  Finished("young").finished_at = At(9701);
+  EXPECT_EQ(Planned(), (Ids{"old/main/0", "young/main/0"}));
+  container_bytes = 1;
+  Sandbox("more", SandboxState::kReady);
+  InApi("more", Phase::kRunning);
+  Container("a", ContainerState::kRunning);
+  EXPECT_EQ(Planned(), Ids{"old/main/0"});
+  seen.limit_bytes = 7000;
+  EXPECT_EQ(Planned(), (Ids{"old/main/0", "young/main/0"}));
+}
+
+TEST_F(Plans, TheLightestStayUnlessTheyLowerTheLevel) {
+  container_bytes = 40;
+  FinishedPods("light", 2);
+  container_bytes = 7500;
+  Sandbox("live", SandboxState::kReady);
+  InApi("live", Phase::kRunning);
+  Container("main", ContainerState::kRunning);
+  container_bytes = 1000;
+  Finished("heavy");
+  EXPECT_EQ(Planned(), Ids{"heavy/main/0"});
+  seen.limit_bytes = 10'800;
+  EXPECT_EQ(Planned(), (Ids{"heavy/main/0", "light0/main/0"}));
 }
 
 TEST_F(Plans, YoungPodsAreSparedBelowTheCriticalMarkAndGoLastAboveIt) {
@@ -125,11 +169,11 @@ TEST_F(Plans, YoungPodsAreSparedBelowTheCriticalMarkAndGoLastAboveIt) {
   EXPECT_EQ(Planned(), Ids{});
   failed("old", 6400);
   Finished("done").finished_at = At(9999);
-  EXPECT_EQ(Planned(), (Ids{"old/main/0", "done/main/0"}));
+  EXPECT_EQ(Planned(), (Ids{"done/main/0", "old/main/0"}));
   failed("young7", 9007);
   failed("young8", 9008);
   EXPECT_EQ(Planned(),
-            (Ids{"old/main/0", "done/main/0", "young0/main/0", "young1/main/0", "young2/main/0"}));
+            (Ids{"done/main/0", "old/main/0", "young0/main/0", "young1/main/0", "young2/main/0"}));
 }
 
 TEST_F(Plans, SparedPodsThatHaveBegunToGoGoOnDownToTheHighMark) {
