@@ -54,18 +54,41 @@ groups:
           runbook_url: file:///usr/share/doc/cri-guard/runbook.md#criguardlistfillingup
 
       # The minimum, because items that are removed as soon as they die must not reset the wait.
+      # The guard leaves the lightest items, up to a hundredth of the limit.
       - alert: CriGuardNothingReclaimable
         expr: |-
           cri_guard_list_response_bytes
             >= ignoring (list, mark) group_left () cri_guard_watermark_bytes{mark="high"}
           and
-          min_over_time(cri_guard_reclaimable_bytes[5m]) <= 0 # threshold
+          min_over_time(cri_guard_reclaimable_bytes[5m])
+            - ignoring (list) group_left () cri_guard_message_limit_bytes / 100 <= 0 # threshold
           unless on (instance, node) ALERTS{alertname="CriGuardListOverLimit", alertstate="firing"}
         for: 15m
         labels: {severity: warning}
         annotations:
           summary: The list of {{ $labels.list }} on {{ $labels.node }} is high, and nothing in it may be removed.
           runbook_url: file:///usr/share/doc/cri-guard/runbook.md#criguardnothingreclaimable
+
+      # The kubelet needs both lists every second.
+      - alert: CriGuardListSlow
+        expr: |-
+          cri_guard_list_duration_seconds > 5 # threshold
+          unless on (instance, node) ALERTS{alertname="CriGuardListOverLimit", alertstate="firing"}
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The runtime on {{ $labels.node }} takes {{ $value | humanizeDuration }} to list its {{ $labels.list }}.
+          runbook_url: file:///usr/share/doc/cri-guard/runbook.md#criguardlistslow
+
+      - alert: CriGuardNodeHurt
+        expr: |-
+          cri_guard_finding{kind!="slow-list"} == 1
+          unless on (instance, node) ALERTS{alertname="CriGuardListOverLimit", alertstate="firing"}
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The guard on {{ $labels.node }} has found a problem that it does not fix ({{ $labels.kind }}).
+          runbook_url: file:///usr/share/doc/cri-guard/runbook.md#criguardnodehurt
 
       # An item is retried at least every 10 minutes. The ratio allows a busy node a few failures.
       # Some items stay with no error at all, and those count once they are stuck most of the time.

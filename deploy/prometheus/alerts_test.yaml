@@ -471,3 +471,49 @@ tests:
         values: 1x20
     alert_rule_test:
       - {alertname: CriGuardNodeUnguarded, eval_time: 20m, exp_alerts: []}
+
+  - name: a list becomes slow, and other findings last
+    interval: 1m
+    input_series:
+      - series: cri_guard_list_duration_seconds{node="a", list="containers"}
+        values: 5x9 30x30
+      - series: cri_guard_finding{node="a", kind="slow-list"}
+        values: 1x40
+      - series: cri_guard_finding{node="a", kind="deleted-pods"}
+        values: 1x3 0x5 1x30
+    alert_rule_test:
+      - {alertname: CriGuardListSlow, eval_time: 14m, exp_alerts: []}
+      - alertname: CriGuardListSlow
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, node: a, list: containers}
+            exp_annotations:
+              summary: The runtime on a takes 30s to list its containers.
+              runbook_url: file:///usr/share/doc/cri-guard/runbook.md#criguardlistslow
+      - {alertname: CriGuardNodeHurt, eval_time: 24m, exp_alerts: []}
+      - alertname: CriGuardNodeHurt
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: warning, node: a, kind: deleted-pods}
+            exp_annotations:
+              summary: The guard on a has found a problem that it does not fix (deleted-pods).
+              runbook_url: file:///usr/share/doc/cri-guard/runbook.md#criguardnodehurt
+
+  - name: the lightest items count as nothing to reclaim
+    interval: 1m
+    input_series:
+      - *limit
+      - *high
+      - series: cri_guard_list_response_bytes{node="a", list="containers"}
+        values: 750x40
+      - series: cri_guard_reclaimable_bytes{node="a", list="containers"}
+        values: 11x19 9x20
+    alert_rule_test:
+      - {alertname: CriGuardNothingReclaimable, eval_time: 19m, exp_alerts: []}
+      - alertname: CriGuardNothingReclaimable
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {severity: warning, node: a, list: containers}
+            exp_annotations:
+              summary: The list of containers on a is high, and nothing in it may be removed.
+              runbook_url: file:///usr/share/doc/cri-guard/runbook.md#criguardnothingreclaimable

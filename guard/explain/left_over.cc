@@ -53,8 +53,9 @@ class LeftOverFinder {
     if (reason == Reason::kSuperseded && item.list == ListKind::kSandboxes &&
         LongAgo(sandboxes_[item.item].created_at))
       return LeftOver::kOldSandboxes;
-    if (MayGo(reason) || reason == Reason::kLive || reason == Reason::kLatestExit)
-      return std::nullopt;
+    // No node has room for a thousand pods that are all just starting.
+    const bool needed = (reason == Reason::kLive || reason == Reason::kLatestExit) && owner.running;
+    if (MayGo(reason) || needed) return std::nullopt;
     return LeftOver::kKept;
   }
 

@@ -23,6 +23,8 @@ socket: ""
 # The kubelet's --root-dir. The guard looks in its pods folder to see that a deleted pod's token volume
 # is gone. With "", nothing is mounted, and more deleted pods need a restart of the kubelet.
 kubeletRootDir: /var/lib/kubelet
+# The kubelet's podLogsDir, which is mounted read-only for `cri-guard logs`. With "", it is not.
+podLogsDir: /var/log/pods
 # Where SELinux enforces, a type that may connect to the socket, such as spc_t.
 seLinuxType: ""
 # Adds a SecurityContextConstraints for the guard, and makes spc_t the default type.
@@ -53,7 +55,7 @@ stateVolume: hostPath
 
 # Other settings for some of the nodes. A node belongs to the first pool whose labels it has; the
 # other nodes use the values of this file. A pool can set config, image, resources, runtime, socket,
-# kubeletRootDir, seLinuxType, stateVolume, hostNetwork, dnsPolicy, dnsConfig, extraEnv,
+# kubeletRootDir, podLogsDir, seLinuxType, stateVolume, hostNetwork, dnsPolicy, dnsConfig, extraEnv,
 # priorityClassName, podLabels, podAnnotations, maxUnavailable, updateStrategy and minReadySeconds.
 # Maps merge, and lists replace.
 pools: []

@@ -73,6 +73,17 @@ def test_it_writes_only_its_own_events(release, token):
     assert token.send("PATCH", f"{EVENTS}/note", {"count": 2}) == "allowed"
 
 
+def test_about_a_pod_it_says_only_that_containers_were_removed(token):
+    about_pod = event(NODE_NAME) | {
+        "type": "Normal", "reason": "ContainersRemoved",
+        "involvedObject": {"kind": "Pod", "namespace": "kube-system", "name": "agent"}}
+    events = "/api/v1/namespaces/kube-system/events"
+    assert token.send("POST", events, about_pod) == "allowed"
+    assert "its own Events" in token.send("POST", events, about_pod | {"reason": "Killing"})
+    assert "its own Events" in token.send("POST", events, about_pod | {
+        "source": event("other")["source"]})
+
+
 def test_a_token_that_names_no_node_writes_nothing(release):
     unbound = Token(release, release.kubectl("create", "token", "cri-guard").strip())
     assert "token of a pod on a node" in unbound.delete("default/done")

@@ -14,7 +14,7 @@ EVERYTHING = {"runtime": "crio", "openshift": True, "config.evict": True,
               "podSizePolicy.enabled": True, "podMonitor.enabled": True,
               "prometheusRule.enabled": True}
 READ = {"get nodes", "list pods", "watch pods"}
-EVENTS = {"create events in default", "patch events in default"}
+EVENTS = {"create events", "patch events in default"}
 CONDITION = {"patch nodes/status"}
 DELETE = {"delete pods"}
 
@@ -67,7 +67,8 @@ def test_only_the_own_node_policy_is_on_by_default(chart, default):
     ({"runtime": "k3s"}, "/run/k3s/containerd", "containerd.sock"),
     ({"socket": "/var/snap/run/cri.sock"}, "/var/snap/run", "cri.sock")])
 def test_it_mounts_the_sockets_folder_read_only(chart, values, folder, name):
-    objects = chart.render(values | {"stateVolume": "emptyDir", "kubeletRootDir": ""})
+    objects = chart.render(values | {"stateVolume": "emptyDir", "kubeletRootDir": "",
+                                     "podLogsDir": ""})
     [volume] = [each for each in objects.pod["volumes"] if "hostPath" in each]
     [mount] = [each for each in objects.container["volumeMounts"] if each["name"] == volume["name"]]
     assert volume["hostPath"] == {"path": folder, "type": "Directory"}

@@ -68,7 +68,7 @@ def test_a_dry_run_measures_and_removes_nothing(runtime, api, guard):
 
     with guard.using(message_limit=LIMIT).daemon(FAST, "--dry-run") as daemon:
         daemon.wait_for_metric("containers", 30)
-        runtime.add_stopped_pod(Pod("later"))
+        runtime.add_stopped_pod(Pod("later"), pad=LIMIT // 100)
         daemon.wait_for_metric("containers", 31)
         assert daemon.metric("dry_run") == 1
         planned = Counter((each["kind"], each["reason"]) for each in guard.prune(

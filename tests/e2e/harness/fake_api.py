@@ -205,13 +205,13 @@ class FakeApi(_Front):
     def delete(self, pod):
         self._publish("DELETED", self._item(pod))
 
-    def add(self, pod, phase, **spec):
+    def add(self, pod, phase, metadata=None, status=None, **spec):
         """Lists a lab.pods.Pod in that phase, and returns it."""
         self._publish("ADDED", {
             "metadata": {"name": pod.name, "namespace": pod.namespace, "uid": pod.uid,
                          "annotations": pod.annotations, "managedFields": BY_KUBELET,
-                         "creationTimestamp": "2020-01-01T00:00:00Z"},
-            "spec": {"nodeName": NODE_NAME} | spec, "status": {"phase": phase}})
+                         "creationTimestamp": "2020-01-01T00:00:00Z"} | (metadata or {}),
+            "spec": {"nodeName": NODE_NAME} | spec, "status": {"phase": phase} | (status or {})})
         return pod
 
     def answer(self, request):

@@ -44,6 +44,7 @@ class FakeCri(grpc.GenericRpcHandler):
         self.started = set()  # ids of exited containers that have really run
         self.tokens = {}  # by container id, the host's path of its token volume
         self.calls = []  # (method, request)
+        self.deadlines = {}  # by method, the seconds that its last call was given
         self.killed = []  # ids that a call ended while they were running or ready
         self.may_kill = set()  # ids that do not count there
         self.rewrite = lambda reply: reply  # edits the wire bytes of every reply
@@ -151,6 +152,7 @@ class FakeCri(grpc.GenericRpcHandler):
     def _serve(self, method, payload, context):
         request = _REQUESTS.get(method, pb.IdRequest).FromString(payload)
         self.calls.append((method, request))
+        self.deadlines[method] = context.time_remaining()
         try:
             for hook in self._hooks["*"] + self._hooks[method]:
                 if isinstance(reply := hook(request), bytes):

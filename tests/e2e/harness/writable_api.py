@@ -12,7 +12,7 @@ class WritableApi(FakeApi):
         self.routes += [("DELETE", "/api/v1/namespaces/([^/]+)/pods/([^/]+)", self._delete_pod),
                         ("PATCH", "/api/v1/namespaces/[^/]+/pods/[^/]+/status", self._report),
                         ("PATCH", "/api/v1/nodes/[^/]+/status", self._accept),
-                        ("POST", "/api/v1/namespaces/default/events", self._accept),
+                        ("POST", "/api/v1/namespaces/[^/]+/events", self._accept),
                         ("PATCH", "/api/v1/namespaces/default/events/[^/]+", self._accept)]
 
     def serve(self, request):
@@ -25,6 +25,10 @@ class WritableApi(FakeApi):
 
     def pod_writes(self):
         return [request for request in self.writes() if "/pods/" in request.path]
+
+    def events(self, reason):
+        return [request for request in self.writes()
+                if request.method == "POST" and request.body["reason"] == reason]
 
     def conditions(self):
         """The status of each CRIPressure written so far; None for a removal."""

@@ -52,7 +52,7 @@ def test_a_list_past_the_limit_is_read_with_no_filter_and_no_walk(runtime, api, 
     size = runtime.reply_bytes("containers")
     assert containers == {"bytes": size, "replyBytes": size, "items": 40, "complete": True}
     assert {method for method, _ in runtime.calls} <= {
-        "ListPodSandbox", "ListContainers", "StreamContainers"}
+        "ListPodSandbox", "ListContainers", "StreamContainers", "Version"}
 
 
 def test_a_stream_that_breaks_off_is_never_taken_for_the_list(runtime, api, guard):

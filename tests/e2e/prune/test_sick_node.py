@@ -155,7 +155,6 @@ def test_a_real_network_plugin_that_is_down(start_node, tmp_path):
             assert daemon.metric("errors_total", operation="remove") == 6
             assert len(daemon.log()) < 4000
 
-        # Their containers need no plugin.
-        assert len(guard.prune("--all", status=2)["removed"]) == 6
+        assert guard.prune("--all", status=2)["removed"] == []
         node.run("umount", str(tools.CNI_PLUGINS)).check_returncode()
         assert guard.prune()["level"] == "ok"

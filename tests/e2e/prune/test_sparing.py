@@ -37,7 +37,7 @@ def test_failed_pods_are_spared_and_the_output_says_how_to_remove_them(runtime, 
     report = guard.prune(status=1)
 
     assert pods(report) == ["j"]
-    assert "Spared by --keep-failed" in report["next"][0]["why"]
+    assert "9 by --keep-failed, for up to 5" in report["next"][0]["why"]
     assert guard("inspect", "containers").stdout.count(" spared") == 9
     assert all(each["spared"] for each in guard.inspect("containers", status=1)["containers"])
     assert len(guard.prune(*commands(report)[0].split()[1:])["removed"]) == 1

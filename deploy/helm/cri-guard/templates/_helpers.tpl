@@ -3,8 +3,8 @@ Not empty if the release makes anything. A value that is absent would silently t
 as after `helm upgrade --reuse-values`, which brings an older chart's defaults in place of values.yaml.
 */}}
 {{- define "cri-guard.enabled" -}}
-{{- range list "enabled" "kubeletRootDir" "stateVolume" "serviceAccount" "rbac" "cleanupHook"
-    "updateStrategy" "priorityClassName" "tolerations" }}
+{{- range list "enabled" "kubeletRootDir" "podLogsDir" "stateVolume" "serviceAccount" "rbac"
+    "cleanupHook" "updateStrategy" "priorityClassName" "tolerations" }}
   {{- if not (hasKey $.Values .) }}
     {{- fail (printf "%s is absent or null. Give it a value, or upgrade with --reset-then-reuse-values in place of --reuse-values" .) }}
   {{- end }}

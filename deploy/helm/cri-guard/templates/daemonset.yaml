@@ -110,6 +110,9 @@ spec:
             # node's unmounts, or it would keep every volume that was mounted when it started.
             - {name: pods, mountPath: {{ quote $pods }}, readOnly: true, mountPropagation: HostToContainer}
             {{- end }}
+            {{- if .Values.podLogsDir }}
+            - {name: logs, mountPath: /var/log/pods, readOnly: true}
+            {{- end }}
             {{- if ne $state "none" }}
             - {name: state, mountPath: {{ quote $state }}}
             {{- end }}
@@ -123,6 +126,10 @@ spec:
         # Where the kubelet has another folder, the guard starts all the same, and names that one.
         - name: pods
           hostPath: {path: {{ quote $pods }}, type: DirectoryOrCreate}
+        {{- end }}
+        {{- with .Values.podLogsDir }}
+        - name: logs
+          hostPath: {path: {{ clean . | quote }}, type: DirectoryOrCreate}
         {{- end }}
         {{- if ne $state "none" }}
         - name: state

@@ -89,12 +89,14 @@ spec:
 
     - expression: >-
         variables.resource != 'events' || [variables.new, variables.old].all(event, event == null ||
-        event.involvedObject.?kind.orValue('') == 'Node' &&
+        (event.involvedObject.?kind.orValue('') == 'Node' &&
         event.involvedObject.?name.orValue('') == variables.node &&
-        event.involvedObject.?uid.orValue('') == variables.node &&
+        event.involvedObject.?uid.orValue('') == variables.node ||
+        event.involvedObject.?kind.orValue('') == 'Pod' &&
+        event.?reason.orValue('') == 'ContainersRemoved' && event.?type.orValue('') == 'Normal') &&
         event.source.?host.orValue('') == variables.node &&
         event.source.?component.orValue('') == 'cri-guard')
-      message: cri-guard may write only its own Events, about its own node
+      message: cri-guard may write only its own Events, in its own node's name
       reason: Forbidden
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -33,6 +33,10 @@ metadata:
 rules:
   - {apiGroups: [""], resources: [nodes], verbs: [get]}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+  {{- if $writes }}
+  # A failed pod's Event is kept in the pod's namespace.
+  - {apiGroups: [""], resources: [events], verbs: [create]}
+  {{- end }}
   {{- if $condition }}
   - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
   {{- end }}
@@ -58,7 +62,7 @@ metadata:
   namespace: default
   labels: {{- include "cri-guard.labels" . | nindent 4 }}
 rules:
-  - {apiGroups: [""], resources: [events], verbs: [create, patch]}
+  - {apiGroups: [""], resources: [events], verbs: [patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
