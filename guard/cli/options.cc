@@ -109,7 +109,8 @@ std::vector<Option> Table() {
        "Maximum number of terminated pods on this node; auto is its pod capacity. 0 keeps NONE, "
        "unlike the controller manager's flag, where 0 keeps all"},
       {"terminated-pod-min-age", kNode, Span(FIELD(policy.terminated_min_age), {}),
-       "Never delete a terminated pod younger than this"},
+       "Never delete a terminated pod younger than this, unless it never ran and its controller "
+       "only replaces it"},
       {"terminated-pods", kActing, Choice(FIELD(policy.terminated), {"flag", "delete", "off"}),
        "What to do about terminated pods over the threshold"},
       {"terminated-pod-delete-rate", kActing, Number(FIELD(policy.deletions_per_second), 1, 1000),

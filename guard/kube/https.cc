@@ -60,7 +60,7 @@ class Response::Transfer {
         multi_(request.keep_alive != nullptr ? request.keep_alive->multi_ : KeepAlive().multi_) {
     Address(credentials, request.path);
     Authenticate(credentials);
-    Append(headers_, "Accept: application/json");
+    Append(headers_, "Accept: " + request.accept);
     if (!request.body.empty()) {
       Append(headers_, "Content-Type: " + request.content_type);
       Set(CURLOPT_COPYPOSTFIELDS, request.body.c_str());

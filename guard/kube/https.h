@@ -30,6 +30,7 @@ struct Request {
   std::string path;
   std::string body;
   std::string content_type = "application/json";
+  std::string accept = "application/json";
   base::Duration timeout{};  // For the whole exchange.
   const KeepAlive* keep_alive = nullptr;
 };

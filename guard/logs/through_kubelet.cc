@@ -54,6 +54,7 @@ class KubeletFolder final : public PodFolder {
     auto response =
         client_.Open({.path = fmt::format("/api/v1/nodes/{}/proxy/logs/pods/{}/{}",
                                           kube::UrlEscape(node_), kube::UrlEscape(name_), path),
+                      .accept = "*/*",
                       .timeout = extra_time},
                      "get nodes/proxy");
     if (response.ok()) return response;

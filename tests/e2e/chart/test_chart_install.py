@@ -113,6 +113,15 @@ def test_it_holds_the_node_through_a_flood_and_says_so(release, tenants):
     assert not re.search("forbidden|denied", release.log(), re.I)
 
 
+def test_the_pod_reads_a_removed_containers_log_and_its_owner_is_told(release, tenants):
+    tenants.wait_for_phase("Failed", [tenants.create("ci/broken", "echo the cause; exit 1")])
+    release.upgrade({"config.maximum-dead-containers": 0,
+                     "config.minimum-container-ttl-duration": "0s"})
+    assert tenants.wait_for_event("ContainersRemoved")["metadata"]["namespace"] == "ci"
+    assert release.kubectl("exec", "daemonset/cri-guard", "--", "cri-guard", "logs", "-n", "ci",
+                           "broken") == "the cause\n"
+
+
 def test_with_delete_on_it_deletes_the_nodes_terminated_pods(release, tenants):
     _, elsewhere = end_pods_on_two_nodes(tenants)
     release.upgrade({"config.terminated-pods": "delete", "config.terminated-pod-gc-threshold": 0,
