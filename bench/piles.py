@@ -34,6 +34,11 @@ def _add(cluster: Cluster, number: int) -> None:
     ended = f"{datetime.now(timezone.utc) - timedelta(hours=1):%Y-%m-%dT%H:%M:%SZ}"
     cluster.api("PATCH", f"{pods}/{name}/status?fieldManager=kubelet", {"status": {
         "phase": "Failed", "startTime": ended,
+        # Or the kubelet would add them with today's date, and the pod would be too young to trim.
+        "conditions": [{"type": kind, "status": str(kind in ("Initialized", "PodScheduled")),
+                        "lastTransitionTime": ended}
+                       for kind in ("PodReadyToStartContainers", "Initialized", "Ready",
+                                    "ContainersReady", "PodScheduled")],
         "containerStatuses": [
             {"name": each, "image": IMAGE, "containerID": f"containerd://{item}",
              "state": {"terminated": {"exitCode": 128, "finishedAt": ended}}}

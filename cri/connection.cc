@@ -25,7 +25,7 @@ absl::Status Diagnose(const grpc::Status& status, std::string_view method,
   if (code == absl::StatusCode::kDeadlineExceeded) {
     return base::Error(code,
                        "runtime hangs: no answer to {} from {} within {}; check the runtime's log, "
-                       "or raise --timeout",
+                       "or raise --timeout above that",
                        method, options.socket, base::FormatDuration(TimeoutOf(options, call)));
   }
   if (code == absl::StatusCode::kUnavailable) {
@@ -91,10 +91,9 @@ class Completions {
 
   // Waits for the one operation that is under way, and says whether it went through.
   bool Await() {
-    constexpr std::chrono::seconds kBetweenNotices{5};
     void* tag = nullptr;
     bool done = false;
-    while (queue_.AsyncNext(&tag, &done, DeadlineIn(kBetweenNotices)) ==
+    while (queue_.AsyncNext(&tag, &done, DeadlineIn(kBetweenWaitingNotices)) ==
            grpc::CompletionQueue::TIMEOUT) {
       if (call_.long_call)
         options_.listeners.on_waiting(method_, base::Steady::now() - began_,

@@ -33,6 +33,8 @@ struct CallOptions {
   std::stop_token give_up;               // Makes it fail with kAborted.
 };
 
+inline constexpr std::chrono::seconds kBetweenWaitingNotices{5};
+
 // Called from the thread that makes the call.
 struct CallListeners {
   std::function<void(base::Duration timeout)> on_call = [](auto) {};

@@ -80,9 +80,10 @@ groups:
           summary: The runtime on {{ $labels.node }} takes {{ $value | humanizeDuration }} to list its {{ $labels.list }}.
           runbook_url: file:///usr/share/doc/cri-guard/runbook.md#criguardlistslow
 
+      # A slow list has the alert above, and every cluster has one for a Node that is not Ready.
       - alert: CriGuardNodeHurt
         expr: |-
-          cri_guard_finding{kind!="slow-list"} == 1
+          cri_guard_finding{kind!~"slow-list|not-ready"} == 1
           unless on (instance, node) ALERTS{alertname="CriGuardListOverLimit", alertstate="firing"}
         for: 15m
         labels: {severity: warning}

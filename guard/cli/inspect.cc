@@ -116,7 +116,7 @@ Result Inspect(const Invocation& invocation) {
       Show(invocation.settings, [&](Session& session, const Plan& plan, Settings& settings) {
         if (!ids.empty()) return ShowItem(ids.front(), session, plan, settings);
         settings.discovered = session.Describe(settings);
-        findings = Diagnose(plan, settings.policy, {}, /*just_relieved=*/false);
+        findings = Diagnose(plan, settings.policy, {});
         output::WarnOfGaps(plan);
         output::PrintSummary(plan, findings, settings);
         return absl::OkStatus();

@@ -64,7 +64,8 @@ Result Logs(const Invocation& invocation) {
   if (!base::Consume(pod, "pod/")) base::Consume(pod, "pods/");
   if (pod.empty() ||
       pod.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-.") != std::string_view::npos)
-    return base::Invalid("'{}' is not a pod's name; give its namespace with -n", pods.front());
+    return base::Invalid("'{}' is not a pod's name. Give one pod, and its namespace with -n.",
+                         pods.front());
   RETURN_IF_ERROR(PrintFromWhereverItIs(invocation, std::string(pod)));
   return Exit::kWell;
 }

@@ -199,7 +199,7 @@ std::vector<Option> Table() {
       {"pod-logs-dir", kLogs, Text(FIELD(logs.folder), "PATH"), "The kubelet's podLogsDir",
        kFlagOnly},
       {"namespace", kListing | kPrune | kLogs, Text(FIELD(listing.pod_namespace), "NAME"),
-       "Only this namespace", kFlagOnly, 'n'},
+       "Only this namespace; for logs, the pod's", kFlagOnly, 'n'},
       {"id", kInspectList, Text(FIELD(listing.id), "ID"), "Only ids that start with this",
        kFlagOnly},
       {"pod", kInspectList, Text(FIELD(listing.pod), "POD"),

@@ -96,6 +96,20 @@ std::vector<Failure> Shortfalls(const Invocation& invocation, const State& state
   return failures;
 }
 
+// `summary` must have a plan.
+std::vector<guard::Finding> FindingsAfter(const CycleSummary& summary, const Policy& policy,
+                                          const State& state) {
+  Relief relief = Relief::kNothing;
+  if (std::ranges::any_of(summary.removed,
+                          [](const Removal& each) { return each.kind != Kind::kPod; }))
+    relief =
+        policy.all || summary.level_before() == Level::kOver ? Relief::kCleared : Relief::kTrimmed;
+  std::vector<guard::Finding> findings = Diagnose(*summary.plan, policy, state, relief);
+  // People prune a node whose kubelet they have stopped.
+  std::erase_if(findings, [](const guard::Finding& each) { return each.kind == "not-ready"; });
+  return findings;
+}
+
 bool CouldNotDoItsJob(const CycleSummary& summary) {
   // Another item takes the place of one that the runtime will not remove. A pod has no stand-in.
   return std::ranges::any_of(summary.failures, [&](const Failure& failure) {
@@ -172,9 +186,7 @@ Result Prune(const Invocation& invocation) {
     for (const Failure& failure : Shortfalls(invocation, state, *summary))
       failures.Add(summary->failures.emplace_back(failure));
     advice = AdviseOnTheRest(*summary->plan, settings.policy, state);
-    const bool relieved = std::ranges::any_of(
-        summary->removed, [](const Removal& each) { return each.kind != Kind::kPod; });
-    findings = Diagnose(*summary->plan, settings.policy, state, relieved);
+    findings = FindingsAfter(*summary, settings.policy, state);
   }
 
   output::LogSummary(*summary, base::Steady::now() - began);

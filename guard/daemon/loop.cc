@@ -91,7 +91,8 @@ absl::StatusOr<CycleSummary> Loop::RunCycle() {
       pruner_.reset();
       session_.emplace(
           settings_, socket, api_, pods_, shutdown_.cancel.get_token(),
-          cri::CallListeners{.on_call = [this](base::Duration timeout) { Beat(timeout); }});
+          cri::CallListeners{.on_call = [this](base::Duration timeout) { Beat(timeout); },
+                             .on_waiting = std::bind_front(&Publisher::Waiting, &publisher_)});
       pruner_.emplace(*session_, settings_, Listen(), shutdown_);
     }
   }

@@ -105,6 +105,11 @@ void Publisher::Failed(const Failure& failure) {
     Happened("KubeletRestartFailed", true, base::Printable(failure.message));
 }
 
+void Publisher::Waiting(std::string_view method, base::Duration waited, base::Duration timeout) {
+  output::LogWaiting(std::chrono::minutes(1), method, waited, timeout);
+  status_.Waiting(method, waited, timeout);
+}
+
 void Publisher::Restarted() {
   Log(Severity::kInfo, "restarted the kubelet");
   metrics_.CountKubeletRestart();
@@ -231,7 +236,8 @@ void Publisher::PublishFindings(const Plan& plan, const State& state) {
   const Policy& policy = settings_.policy;
   const base::Moment now = plan.seen.ended_at;
   if (plan.level == Level::kOver) relieved_until_ = now + kToCatchUp;
-  std::vector<Finding> findings = Diagnose(plan, policy, state, now < relieved_until_);
+  std::vector<Finding> findings =
+      Diagnose(plan, policy, state, now < relieved_until_ ? Relief::kCleared : Relief::kNothing);
   // That is what the daemon is doing.
   if (!policy.dry_run)
     std::erase_if(findings, [](const Finding& each) { return each.advice.command == "prune"; });

@@ -26,6 +26,8 @@ class Publisher {
   void Saw(const Plan& plan, const State& state);
   void Removed(const Removal& removal);
   void Failed(const Failure& failure);
+  // From any thread, every few seconds of a call to the runtime.
+  void Waiting(std::string_view method, base::Duration waited, base::Duration timeout);
   void Restarted();
   void StatusWritten(const PodResult& result);
   // For a prune that takes so long that what is said at its end would come too late.

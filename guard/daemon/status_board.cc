@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "cri/connection.h"
 #include "guard/explain/advice.h"
 
 namespace guard {
@@ -50,6 +51,14 @@ void StatusBoard::Diagnosed(output::Document findings, const std::vector<std::st
   holds_ = holds;
 }
 
+void StatusBoard::Waiting(std::string_view method, base::Duration waited, base::Duration timeout) {
+  const base::Lock lock(mutex_);
+  waiting_ = fmt::format("the runtime has not answered {} for {}; the guard waits up to {}", method,
+                         base::FormatDuration(std::chrono::floor<std::chrono::seconds>(waited)),
+                         base::FormatDuration(timeout));
+  waiting_until_ = base::Steady::now() + cri::kBetweenWaitingNotices + std::chrono::seconds(1);
+}
+
 void StatusBoard::RuntimeUnreadable() {
   const base::Lock lock(mutex_);
   findings_.clear();
@@ -88,6 +97,7 @@ std::string StatusBoard::Render() const {
   for (const auto& [topic, trouble] : troubles_) {
     if (!trouble.empty() && topic != "stuck") status["problems"].push_back(trouble);
   }
+  if (base::Steady::now() < waiting_until_) status["problems"].push_back(waiting_);
   for (const auto& [time, each] : recent_) {
     status["recentRemovals"].push_back({{"time", base::FormatTime(time)},
                                         {"kind", Name(each.kind)},

@@ -18,6 +18,8 @@ class StatusBoard {
   void Saw(const Plan& plan, const std::string& cause);
   // For the same reading.
   void Diagnosed(output::Document findings, const std::vector<std::string>& holds);
+  // It is shown until the next such notice is overdue.
+  void Waiting(std::string_view method, base::Duration waited, base::Duration timeout);
   void RuntimeUnreadable();
   void Removed(const Removal& removal);
   // An empty `trouble` ends the one on that topic.
@@ -42,6 +44,8 @@ class StatusBoard {
   output::Document reading_ ABSL_GUARDED_BY(mutex_) = {{"level", nullptr}};
   output::Document findings_ ABSL_GUARDED_BY(mutex_) = output::Document::array();
   std::vector<std::string> holds_ ABSL_GUARDED_BY(mutex_);
+  std::string waiting_ ABSL_GUARDED_BY(mutex_);
+  base::Moment waiting_until_ ABSL_GUARDED_BY(mutex_);
   std::optional<base::Moment> blind_at_ ABSL_GUARDED_BY(mutex_);  // The last reading, if it was so.
   std::optional<Episode> episode_ ABSL_GUARDED_BY(mutex_);
   std::deque<std::pair<base::Time, Removal>> recent_ ABSL_GUARDED_BY(mutex_);

@@ -24,6 +24,14 @@ absl::StatusOr<Observation> ObservePatiently(const Cycle& cycle, const State& st
       passing);
 }
 
+// The daemon goes on measuring while its removals hang. Nothing is done by this plan.
+std::optional<Plan> LookMeanwhile(const Cycle& cycle, State state) {
+  state.api.list_wanted = false;
+  absl::StatusOr<Observation> seen = cycle.observer.Observe(state);
+  if (!seen.ok()) return std::nullopt;
+  return MakePlan(*std::move(seen), cycle.policy, state);
+}
+
 }  // namespace
 
 absl::StatusOr<CycleSummary> Cycle::Run(State& state, const Watcher& watcher) const {
@@ -43,7 +51,17 @@ absl::StatusOr<CycleSummary> Cycle::Run(State& state, const Watcher& watcher) co
     const Action action = stopping ? Action::kFinish : Decide(plan, policy, state);
     if (action != Action::kListPods) watcher(plan, action);
     summary.Saw(plan, state.retries);
-    Outcome outcome = executor.Execute(action, plan, policy, state);
+    TextSet<std::string> deleted_meanwhile;
+    Outcome outcome = executor.Execute(action, plan, policy, state, [&] {
+      const std::optional<Plan> now =
+          policy.unattended ? LookMeanwhile(*this, state) : std::nullopt;
+      if (!now) return false;
+      deleted_meanwhile.insert(now->seen.deleted_finished.begin(),
+                               now->seen.deleted_finished.end());
+      watcher(*now, action);
+      return now->level > plan.level || StormComesFirst(*now, policy);
+    });
+    plan.seen.deleted_finished.merge(deleted_meanwhile);
     // A stop may have cancelled a call of the reading, which says nothing about the node.
     if (!stopping) state = Advance(std::move(state), {plan, action, outcome, executor.clock.Now()});
     const bool last =

@@ -2,11 +2,11 @@
 
 namespace guard {
 
-Outcome Executor::Execute(Action action, const Plan& plan, const Policy& policy,
-                          const State& state) const {
+Outcome Executor::Execute(Action action, const Plan& plan, const Policy& policy, const State& state,
+                          const MoreUrgent& more_urgent) const {
   switch (action) {
     // clang-format off
-    case Action::kRemoveItems: return RemoveItems(plan, state);
+    case Action::kRemoveItems: return RemoveItems(plan, state, more_urgent);
     case Action::kDeletePods: return DeletePods(plan, policy, state.deletions.pace);
     case Action::kRestartKubelet: RestartKubelet(); break;
     case Action::kStopSidecars: StopContainers(plan, plan.recovery.sidecars, Reason::kSidecar); break;

@@ -13,6 +13,9 @@ inline constexpr std::chrono::seconds kPlanLife{10};
 
 inline constexpr int kPatiencesPerTimeout = 10;
 
+// Asked every few seconds while all removals hang: whether the node now needs something else first.
+using MoreUrgent = std::function<bool()>;
+
 struct Executor {
   cri::Runtime& runtime;
   Gate& gate;
@@ -24,10 +27,11 @@ struct Executor {
 
   // `action` must be what Decide gave for the other three.
   [[nodiscard]] Outcome Execute(Action action, const Plan& plan, const Policy& policy,
-                                const State& state) const;
+                                const State& state, const MoreUrgent& more_urgent) const;
 
   // These are in remove.cc, delete.cc, evict.cc, recover.cc and stop.cc.
-  [[nodiscard]] Outcome RemoveItems(const Plan& plan, const State& state) const;
+  [[nodiscard]] Outcome RemoveItems(const Plan& plan, const State& state,
+                                    const MoreUrgent& more_urgent) const;
   [[nodiscard]] Outcome DeletePods(const Plan& plan, const Policy& policy,
                                    base::Backoff pace) const;
   void EvictPods(const Plan& plan) const;

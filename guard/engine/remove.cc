@@ -31,8 +31,9 @@ std::size_t WidthFor(const Plan& plan) {
 
 class Removals {
  public:
-  Removals(const Executor& executor, const Plan& plan, const State& state)
-      : executor_(executor), plan_(plan), state_(state) {}
+  Removals(const Executor& executor, const Plan& plan, const State& state,
+           const MoreUrgent& more_urgent)
+      : executor_(executor), plan_(plan), state_(state), more_urgent_(more_urgent) {}
 
   Outcome Run() {
     const base::Moment began = executor_.clock.Now();
@@ -83,17 +84,13 @@ class Removals {
   [[nodiscard]] bool Interrupted() const { return outage_ || gate_.stopping(); }
 
   // A teardown may take minutes, and the next plan waits for it. That is right only while nothing
-  // else can be removed faster, and no flood has begun.
+  // else can be removed faster, and nothing more urgent has come up.
   bool BetterThanWaiting() {
-    const base::Moment now = executor_.clock.Now();
-    if (now < std::max(last_start_.load(), looked_at_) + ordinary_timeout_) return false;
-    looked_at_ = now;
-    const auto grown = [&]<typename Item>(const cri::List<Item>& before) {
-      const auto list = executor_.runtime.Select(cri::Query<Item>{});
-      return list.ok() && list->bytes > before.bytes + plan_.marks.limit / 10;
-    };
-    return any_quick_ || (plan_.level != Level::kOver &&
-                          (grown(snapshot_.containers) || grown(snapshot_.sandboxes)));
+    if (executor_.clock.Now() < std::max(last_start_.load(), looked_at_) + ordinary_timeout_)
+      return false;
+    const bool better = any_quick_ || more_urgent_();
+    looked_at_ = executor_.clock.Now();
+    return better;
   }
 
   bool FreedEnough() {
@@ -220,6 +217,7 @@ class Removals {
   const Executor& executor_;
   const Plan& plan_;
   const State& state_;
+  const MoreUrgent& more_urgent_;
   Gate& gate_ = executor_.gate;
   Collector& collector_ = executor_.collector;
   const cri::Snapshot& snapshot_ = plan_.seen.runtime;
@@ -245,8 +243,9 @@ class Removals {
 
 }  // namespace
 
-Outcome Executor::RemoveItems(const Plan& plan, const State& state) const {
-  return Removals(*this, plan, state).Run();
+Outcome Executor::RemoveItems(const Plan& plan, const State& state,
+                              const MoreUrgent& more_urgent) const {
+  return Removals(*this, plan, state, more_urgent).Run();
 }
 
 }  // namespace guard

@@ -13,8 +13,8 @@ namespace {
 
 // The kubelet asks once a second, and a healthy runtime answers in milliseconds.
 constexpr std::chrono::seconds kSlowList{5};
-// Fewer dead items do not slow a relist enough to matter.
-constexpr std::uint64_t kPile = kDefaultBudget / 2;
+// A guarded node has up to the budget, and that does not slow a relist enough to matter.
+constexpr std::uint64_t kPile = kDefaultBudget + 1;
 
 constexpr std::string_view kCheckTheRuntime =
     "Look for a full or slow disk, a lack of CPU or memory, and calls that hang in the runtime's "
@@ -25,24 +25,18 @@ class Diagnosis {
   Diagnosis(const Plan& plan, const Policy& policy, const State& state)
       : plan_(plan), policy_(policy), state_(state) {}
 
-  std::vector<Finding> Run(bool just_relieved) {
+  std::vector<Finding> Run(Relief relief) {
     // A blind kubelet explains these, and the level tells of that.
-    const bool kubelet_could_act = !just_relieved && plan_.level != Level::kOver;
-    const ApiView& api = plan_.seen.api;
-    if (kubelet_could_act && api.node.pleg == Pleg::kUnhealthy &&
-        api.HasBoot(plan_.seen.machine.boot_id)) {
-      BlameThePileOrNot("pleg",
-                        "The Node says 'PLEG is not healthy', although no list is over the limit: "
-                        "the kubelet takes too long to read its pods from the runtime.");
-    }
+    const bool sees = plan_.level != Level::kOver;
+    if (sees && relief != Relief::kCleared) CheckNode();
     CheckDurations();
-    if (!just_relieved && plan_.level == Level::kOk) CheckBudget();
+    if (relief == Relief::kNothing && plan_.level == Level::kOk) CheckBudget();
     CheckStuck();
     CheckStorms();
     for (const auto& [kind, items] : FindLeftOver(plan_)) {
       const bool collected = kind == LeftOver::kDeletedPods || kind == LeftOver::kOldSandboxes ||
                              kind == LeftOver::kKept;
-      if (kubelet_could_act || !collected) Add(kind, items);
+      if ((sees && relief == Relief::kNothing) || !collected) Add(kind, items);
     }
     return std::move(findings_);
   }
@@ -82,6 +76,22 @@ class Diagnosis {
   [[nodiscard]] std::string FullerList() const {
     return plan_.lists.sandboxes.items > plan_.lists.containers.items ? "inspect pods"
                                                                       : "inspect containers";
+  }
+
+  void CheckNode() {
+    const ApiView& api = plan_.seen.api;
+    if (!api.HasBoot(plan_.seen.machine.boot_id)) return;
+    if (api.node.pleg == Pleg::kUnhealthy) {
+      BlameThePileOrNot("pleg",
+                        "The Node says 'PLEG is not healthy', although no list is over the limit: "
+                        "the kubelet takes too long to read its pods from the runtime.");
+    } else if (api.node.not_ready) {
+      findings_.push_back(
+          {"not-ready",
+           {fmt::format("The Node is not Ready, and the size of the lists is not the cause. It "
+                        "says: '{}'. Check that the kubelet runs, and read its log.",
+                        *api.node.not_ready)}});
+    }
   }
 
   void CheckDurations() {
@@ -242,8 +252,8 @@ class Diagnosis {
 }  // namespace
 
 std::vector<Finding> Diagnose(const Plan& plan, const Policy& policy, const State& state,
-                              bool just_relieved) {
-  return Diagnosis(plan, policy, state).Run(just_relieved);
+                              Relief relief) {
+  return Diagnosis(plan, policy, state).Run(relief);
 }
 
 }  // namespace guard

@@ -8,7 +8,7 @@
 namespace guard {
 
 inline constexpr auto kFindingKinds = std::to_array<std::string_view>(
-    {"pleg", "slow-list", "over-budget", "storm", "ready-sandboxes", "never-started",
+    {"pleg", "not-ready", "slow-list", "over-budget", "storm", "ready-sandboxes", "never-started",
      "lost-sandbox", "deleted-pods", "old-sandboxes", "kept-items"});
 
 struct Finding {
@@ -16,8 +16,15 @@ struct Finding {
   Advice advice;          // The cause, and a next step.
 };
 
-// With `just_relieved`, what the kubelet has had no time to clear or to report is left out.
+// What has just been done for the node. Whatever the kubelet then needs a moment to clear, or to
+// report, is no finding.
+enum class Relief : std::uint8_t {
+  kNothing,
+  kTrimmed,  // Some dead items have gone.
+  kCleared,  // So many that the kubelet may work again.
+};
+
 std::vector<Finding> Diagnose(const Plan& plan, const Policy& policy, const State& state,
-                              bool just_relieved);
+                              Relief relief = Relief::kNothing);
 
 }  // namespace guard

@@ -65,6 +65,20 @@ void AddSpared(const Plan& plan, const Policy& policy, const Sparing& sparing, S
            until);
 }
 
+// The items that would not go, and the containers of such sandboxes.
+PerList<std::vector<bool>> StuckItems(const Plan& plan, const Retries& retries) {
+  PerList<std::vector<bool>> stuck;
+  for (const ListKind list : kLists) {
+    for (Index i = 0; i < plan.verdicts[list].size(); ++i)
+      stuck[list].push_back(HeldBy(plan, retries, list, i, /*also_expired=*/true) != nullptr);
+  }
+  for (Index i = 0; i < stuck.sandboxes.size(); ++i) {
+    if (!retries.by_id.contains(plan.seen.runtime.sandboxes.items[i].id)) continue;
+    for (const Index held : plan.index.containers_of_sandbox[i]) stuck.containers[held] = true;
+  }
+  return stuck;
+}
+
 std::string HeldFromBudget(const Plan& plan, const Policy& policy, const State& state) {
   const Budget& budget = plan.budget;
   if (policy.max_dead_containers && !budget.most &&
@@ -74,8 +88,14 @@ std::string HeldFromBudget(const Plan& plan, const Policy& policy, const State& 
         "container's log with it. To turn it on, set --maximum-dead-containers.",
         budget.dead_after);
   }
+  if (budget.over() && !plan.steps.empty() && !policy.dry_run && StormComesFirst(plan, policy)) {
+    return fmt::format(
+        "{} stay, over the budget of {}, for as long as a storm's pods must be deleted.",
+        base::Count(budget.dead, "dead item"), *budget.most);
+  }
   if (!budget.stays_over() || plan.steps_await_list) return "";
   const Sparing sparing(plan, policy);
+  const PerList<std::vector<bool>> stuck = StuckItems(plan, state.retries);
   HoldTally held;
   for (const ListKind list : kLists) {
     for (Index i = 0; i < plan.verdicts[list].size(); ++i) {
@@ -92,8 +112,7 @@ std::string HeldFromBudget(const Plan& plan, const Policy& policy, const State& 
       } else if (old_enough > plan.seen.machine.now) {
         held.Add("by --minimum-container-ttl-duration", old_enough);
       } else {
-        held.Add(state.retries.by_id.empty() ? "until the next batch"
-                                             : "until the next batch, or the next try");
+        held.Add(stuck[list][i] ? "because they are stuck" : "until the next batch");
       }
     }
   }

@@ -60,6 +60,7 @@ std::vector<Storm> StormTally::Storms(base::Time now) const {
   // A controller that backs off, or a rollout that goes wrong once, leaves fewer.
   constexpr std::uint64_t kLeastPods = 10;
   constexpr std::chrono::minutes kLately{5};
+  constexpr std::chrono::minutes kOverAfter{2};
   constexpr std::size_t kMostStorms = 5;
   std::vector<Storm> storms;
   for (const auto& [owner, rejected] : by_owner_) {
@@ -77,7 +78,10 @@ std::vector<Storm> StormTally::Storms(base::Time now) const {
     const double span =
         lately < kLeastPods ? base::Seconds(kLately) : base::Seconds(storm.newest - first) + 1;
     storm.pods_per_second = static_cast<double>(lately) / span;
-    storm.goes_on = lately >= kLeastPods && storm.newest > now - kLately;
+    const auto recent = [&](base::Time each) { return each > now - kLately; };
+    storm.goes_on =
+        storm.newest > now - kOverAfter &&
+        std::cmp_greater_equal(std::ranges::count_if(rejected.created, recent), kLeastPods);
   }
   std::ranges::stable_sort(storms, std::greater(),
                            [](const Storm& each) { return std::pair(each.goes_on, each.pods); });
@@ -114,7 +118,8 @@ std::string Remedy(const Storm& storm) {
   std::string remedy(WhatToChange(storm.rejection));
   if (storm.goes_on && storm.owner.only_replaces && kind != "DaemonSet") {
     remedy += fmt::format(
-        " To stop it now, with any of its pods that run: kubectl scale -n {} {} {} --replicas=0",
+        " If it goes on, this stops it, and also its pods that run: kubectl scale -n {} {} {} "
+        "--replicas=0",
         base::ShellWord(storm.pod_namespace), base::Lower(kind), base::ShellWord(storm.owner.name));
   }
   return remedy;

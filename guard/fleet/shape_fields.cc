@@ -43,7 +43,8 @@ bool ShapeFields::Wants(std::string_view path) const {
                                       path.starts_with("/lifecycle/preStop"));
   }
   if (Consume(path, "/status/"))
-    return ConsumeStatus(path) && (path.empty() || path.starts_with("/lastState"));
+    return ConsumeStatus(path) && (path.empty() || path.starts_with("/lastState") ||
+                                   (!open_.reason.empty() && path.starts_with("/state")));
   return path != "/metadata/managedFields";
 }
 
@@ -113,6 +114,7 @@ void ShapeFields::ReadStatus(std::string_view key, const std::string& value) {
   if (key == "startTime") open_.admitted = true;
   if (!ConsumeStatus(key)) return;
   if (key == "/name") open_.status_name = value;
+  if (key.ends_with("/terminated/exitCode")) open_.any_exit = true;
   if (key == "/containerID" && !value.empty())
     open_.status_records = std::max(open_.status_records, 1U);
   // The kubelet keeps one earlier run.
@@ -166,7 +168,8 @@ void ShapeFields::EndPod() {
   // The kubelet clears a pod that it has evicted. One that it refused has a reason too.
   const bool cleared =
       done.reason == "Evicted" || (pod.finished && !has_run && !done.reason.empty());
-  if (done.phase == "Failed" && !has_run && !done.reason.empty())
+  if (done.phase == "Failed" && !has_run && !done.any_exit && pod.restarts == 0 &&
+      !done.reason.empty())
     pod.rejection = {done.reason, done.message};
   pod.in_runtime = !cleared && (done.phase != "Pending" || done.admitted);
   sink_(pod);

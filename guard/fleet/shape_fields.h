@@ -64,6 +64,7 @@ class ShapeFields final : public kube::JsonVisitor {
     std::string reason;
     std::string message;
     bool admitted = false;
+    bool any_exit = false;
   };
 
   std::string_view pod_path_;

@@ -49,8 +49,10 @@ absl::StatusOr<std::unique_ptr<Session>> Session::Open(const Settings& settings,
   ASSIGN_OR_RETURN(const auto api, ConnectApi(settings, cancel));
   ASSIGN_OR_RETURN(const Chosen socket, DiscoverSocket(settings));
   auto pods = api ? std::make_shared<kube::ListedPods>(api) : std::make_shared<PodSource>();
-  return std::make_unique<Session>(settings, socket, api, std::move(pods), cancel,
-                                   cri::CallListeners{.on_waiting = output::LogWaiting});
+  return std::make_unique<Session>(
+      settings, socket, api, std::move(pods), cancel,
+      cri::CallListeners{.on_waiting =
+                             std::bind_front(output::LogWaiting, std::chrono::seconds(9))});
 }
 
 Discovered Session::Describe(const Settings& settings) const {

@@ -47,6 +47,8 @@ void NodeFields::EndObject(std::string_view path) {
   if (path != "/status/conditions") return;
   const auto [type, status, reason, message] = std::exchange(condition_, {});
   if (type == "CRIPressure") node_.guard_condition = reason;
+  constexpr std::size_t kLongestMessage = 300;
+  if (type == "Ready" && status != "True") node_.not_ready = message.substr(0, kLongestMessage);
   // "Unknown" is the node controller's, for a kubelet that has fallen silent.
   if (type == "Ready") node_.silent = status == "Unknown";
   if (type == "Ready" && (status == "True" || status == "False"))

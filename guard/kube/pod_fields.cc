@@ -62,6 +62,10 @@ void PodFields::Value(std::string_view path, const std::string& value) {
   if (path == "/status/reason") open_.rejection.reason = value.substr(0, Rejection::kLongestReason);
   if (path == "/status/message")
     open_.rejection.message = value.substr(0, Rejection::kLongestMessage);
+  // The kubelet clears an evicted pod, whose status may then have no container id and no time.
+  if (path.ends_with("tate/terminated/exitCode") ||
+      (path.ends_with("Statuses/restartCount") && value != "0"))
+    open_.may_have_run = true;
   if (path == "/status/conditions/type") open_.condition = value;
   if (path == "/status/conditions/lastTransitionTime")
     open_.condition_changed = base::ParseTime(value);
@@ -132,7 +136,7 @@ void PodFields::EndPod() {
   pod.phase_writer = done.phase_owner.Writer();
   pod.phase_version = done.phase_owner.Version();
   if (pod.phase == Phase::kFailed && !done.rejection.reason.empty() && !pod.had_container &&
-      !pod.last_change_at)
+      !pod.last_change_at && !done.may_have_run)
     pod.rejection = std::move(done.rejection);
   if (pod.finished()) {
     if (pod.cause.empty()) pod.cause = pod.phase == Phase::kSucceeded ? "Completed" : "Error";

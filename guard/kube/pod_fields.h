@@ -31,6 +31,7 @@ class PodFields final : public Fields {
     ApiPod pod;
     OwnerFields owner;
     Rejection rejection;
+    bool may_have_run = false;
     RestartPolicy pod_restart = RestartPolicy::kAlways;
     std::vector<std::pair<ContainerSpec, std::string>> containers;  // With their own restartPolicy.
     ContainerSpec container;

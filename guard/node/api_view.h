@@ -118,7 +118,8 @@ struct ApiNode {
   std::string runtime_version;
   std::optional<std::int64_t> kubelet_minor_version;
   Pleg pleg = Pleg::kUnknown;
-  bool silent = false;  // Its kubelet has stopped reporting.
+  bool silent = false;                   // Its kubelet has stopped reporting.
+  std::optional<std::string> not_ready;  // Why, if it is not Ready.
   base::Time read_at;
   std::optional<std::string> guard_condition;  // The reason of its CRIPressure.
 };

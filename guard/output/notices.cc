@@ -41,12 +41,12 @@ void LogStopping(const Removal& container) {
 
 void LogRestarting() { Log(Severity::kWarning, "restarting the kubelet"); }
 
-void LogWaiting(std::string_view method, base::Duration waited, base::Duration timeout) {
+void LogWaiting(base::Duration quiet, std::string_view method, base::Duration waited,
+                base::Duration timeout) {
   static std::atomic<base::Moment> quiet_until;
   const base::Moment now = base::Steady::now();
   base::Moment until = quiet_until;
-  if (now < until || !quiet_until.compare_exchange_strong(until, now + std::chrono::seconds(9)))
-    return;
+  if (now < until || !quiet_until.compare_exchange_strong(until, now + quiet)) return;
   Log(Severity::kInfo, "still waiting for the runtime",
       {{"call", std::string(method)},
        {"waited", base::FormatDuration(std::chrono::floor<std::chrono::seconds>(waited))},

@@ -10,8 +10,9 @@ namespace guard::output {
 void LogRemoval(const Removal& removal);
 void LogStopping(const Removal& container);
 void LogRestarting();
-// At most a line in about ten seconds, however many calls wait.
-void LogWaiting(std::string_view method, base::Duration waited, base::Duration timeout);
+// At most one line in `quiet`, however many calls wait.
+void LogWaiting(base::Duration quiet, std::string_view method, base::Duration waited,
+                base::Duration timeout);
 void LogStatusWritten(const PodResult& result);
 
 // One line for a cycle that changed something, or tried to.

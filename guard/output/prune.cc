@@ -121,7 +121,11 @@ void PrintLevel(const CycleSummary& summary, std::span<const Finding> findings) 
   }
   // At any other level, these are part of the advice.
   for (const Stuck& stuck : summary.plan->stuck) {
-    if (level == Level::kOk) Write(base::Printable(Explain(stuck)) + "\n");
+    const auto has_it = [&](const Finding& each) {
+      return each.advice.why.ends_with(Explain(stuck));
+    };
+    if (level == Level::kOk && std::ranges::none_of(findings, has_it))
+      Write(base::Printable(Explain(stuck)) + "\n");
   }
 }
 

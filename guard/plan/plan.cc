@@ -79,12 +79,16 @@ bool NeedsFreshList(const Plan& plan) {
          (plan.steps_await_list || plan.evictions.awaits_list || plan.deletions.awaits_list);
 }
 
+bool StormComesFirst(const Plan& plan, const Policy& policy) {
+  return policy.unattended && plan.routine() && plan.deletions.storm;
+}
+
 Action Decide(const Plan& plan, const Policy& policy, const State& state) {
   using enum Action;
   if (!policy.dry_run && GoesOn(plan, state.cycle)) {
     // Removals could give the kubelet its sight back half-way through a recovery.
     if (plan.recovery.next && state.recovery.under_way()) return *plan.recovery.next;
-    if (!plan.steps.empty()) return kRemoveItems;
+    if (!plan.steps.empty() && !StormComesFirst(plan, policy)) return kRemoveItems;
     if (plan.recovery.next) return *plan.recovery.next;
     // The choice of pods is not checked again, so no removal may come between it and the reading.
     if (!plan.evictions.pods.empty()) return kEvictPods;

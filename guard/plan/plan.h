@@ -79,6 +79,9 @@ inline Plan MakePlan(Observation seen, const Policy& policy, const State& state 
 // The plan rests on a watch's view, and a consistent list should be asked for now.
 bool NeedsFreshList(const Plan& plan);
 
+// The daemon's trimming to the budget waits for the deletion of a storm's pods.
+bool StormComesFirst(const Plan& plan, const Policy& policy);
+
 Action Decide(const Plan& plan, const Policy& policy, const State& state);
 
 }  // namespace guard

@@ -57,10 +57,9 @@ void AddAnyPile(Scene& scene, Dice& dice) {
   }
 }
 
-std::set<std::string_view> KindsOf(const Scene& scene, bool just_relieved = false) {
+std::set<std::string_view> KindsOf(const Scene& scene, Relief relief = Relief::kNothing) {
   std::set<std::string_view> kinds;
-  for (const Finding& each :
-       Diagnose(MakePlan(scene.seen, scene.policy), scene.policy, {}, just_relieved))
+  for (const Finding& each : Diagnose(MakePlan(scene.seen, scene.policy), scene.policy, {}, relief))
     kinds.insert(each.kind);
   return kinds;
 }
@@ -85,7 +84,7 @@ TEST(Findings, AnyPileIsOneAndAPruneThatItNamesRemovesSomething) {
     AddAnyPile(scene, dice);
     if (dice.OneIn(4)) scene.seen.api.problem = "down";
     const std::vector<Finding> findings =
-        Diagnose(MakePlan(scene.seen, scene.policy), scene.policy, {}, false);
+        Diagnose(MakePlan(scene.seen, scene.policy), scene.policy, {});
     ASSERT_FALSE(findings.empty());
     for (const auto& [kind, advice] : findings) {
       kinds.insert(kind);
@@ -106,17 +105,18 @@ TEST(Findings, ASlowKubeletOrRuntimeIsOneAndThePileIsBlamedOnlyIfThereIsOne) {
     Scene scene;
     AddHealthyPods(scene, dice);
     const bool pile = dice.OneIn(2);
-    for (int i = 0; pile && i < 600; ++i) scene.Finished(std::to_string(i));
+    for (int i = 0; i < (pile ? 1160 : 800); ++i) scene.Finished(std::to_string(i));
+    scene.policy.max_dead_containers.reset();
     const bool pleg = dice.OneIn(2);
     if (pleg) scene.seen.api.node.pleg = Pleg::kUnhealthy;
     if (!pleg) scene.seen.runtime.sandboxes.duration = 30s;
     const std::vector<Finding> findings =
-        Diagnose(MakePlan(scene.seen, scene.policy), scene.policy, {}, false);
+        Diagnose(MakePlan(scene.seen, scene.policy), scene.policy, {});
     ASSERT_EQ(findings.size(), 1U);
     EXPECT_EQ(findings[0].kind, pleg ? "pleg" : "slow-list");
     EXPECT_EQ(findings[0].advice.command, pile ? "prune --all" : "");
     EXPECT_EQ(findings[0].advice.why.find("not the cause") == std::string::npos, pile);
-    EXPECT_EQ(KindsOf(scene, /*just_relieved=*/true).empty(), pleg);
+    EXPECT_EQ(KindsOf(scene, Relief::kCleared).empty(), pleg);
   }
 }
 

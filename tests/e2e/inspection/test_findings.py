@@ -34,6 +34,19 @@ def test_a_pleg_problem_without_one(api, guard):
     assert guard.prune(status=1)["findings"][0]["kind"] == "pleg"
 
 
+def test_trimming_does_not_hide_a_pleg_problem(runtime, api, guard):
+    api.set_kubelet("v1.34.3", "False", PLEG)
+    for number in range(1010):
+        runtime.add_sandbox(api.add(Pod(f"job-{number}"), "Succeeded"), age=DAY)
+    for flags in (["--dry-run"], []):
+        assert [each["kind"] for each in guard.prune(*flags, status=1)["findings"]] == ["pleg"]
+
+
+def test_a_node_that_is_not_ready_for_another_reason(api, guard):
+    api.set_kubelet("v1.34.3", "False", "container runtime network not ready")
+    assert "container runtime network not ready" in only_finding(guard)["why"]
+
+
 def test_old_sandboxes_of_deleted_pods_whose_teardown_fails(runtime, guard):
     for number in range(250):
         runtime.add_sandbox(Pod(f"web-{number}"), age=DAY)

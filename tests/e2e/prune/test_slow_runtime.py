@@ -8,11 +8,10 @@ import pytest
 
 from harness.cri_proxy import CriProxy
 from harness.guard import Guard, removed
-from harness.progress import wait_for_call
+from harness.progress import wait_for_call, wait_until_removed
 from harness.writable_api import WritableApi
 from lab import flood
 from lab.pods import Pod, padding
-from lab.wait import wait_for
 
 LIMIT = 100_000
 
@@ -70,11 +69,12 @@ def test_a_teardown_that_hangs_gives_way_to_quicker_ones(runtime, api, guard, un
 @pytest.mark.slow
 def test_trimming_that_hangs_does_not_hide_a_flood_from_the_daemon(runtime, api, guard, unblock):
     add_heavy_jobs(runtime, api, 1, age=3600)
+    runtime.add_restarting_pod(api.add(Pod("large"), "Running"), exits=1, pad=65_000)
     runtime.before("StopPodSandbox", lambda _: unblock.wait())
     with guard.daemon(f"--message-limit={LIMIT}", "--maximum-dead-containers=0"):
         wait_for_call(runtime, "StopPodSandbox")
-        runtime.add_restarting_pod(api.add(Pod("web"), "Running"), exits=24, pad=5000)
-        wait_for("the rescue", lambda: runtime.reply_bytes("containers") <= LIMIT / 2, 90)
+        exits = runtime.add_restarting_pod(api.add(Pod("web"), "Running"), exits=4, pad=1500)
+        wait_until_removed(runtime, exits[:-1])
 
 
 @pytest.mark.slow

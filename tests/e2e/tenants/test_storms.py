@@ -48,7 +48,7 @@ def test_a_storm_is_named_with_its_rate_its_rejection_and_a_remedy(api, guard):
 
 def test_one_that_has_ended_is_named_but_is_no_finding(api, guard):
     for number in range(30):
-        add_rejected(api, number, age=3600)
+        add_rejected(api, number, age=240)
     [storm] = guard.inspect()["terminatedPods"]["storms"]
     assert (storm["ownerName"], storm["pods"], storm["goesOn"]) == ("web", 30, False)
 
@@ -58,6 +58,8 @@ def test_one_that_has_ended_is_named_but_is_no_finding(api, guard):
     ({"kind": "Job", "apiVersion": "batch/v1"}, False),
     ({"apiVersion": "example.com/v1"}, False), ({"controller": False}, False),
     ({"status": {}}, False),
+    ({"status": {"reason": "Evicted", "containerStatuses": [{"state": {"terminated": {
+        "exitCode": 137, "reason": "ContainerStatusUnknown", "finishedAt": None}}}]}}, False),
     ({"status": REJECTED | {"containerStatuses": [{"containerID": "containerd://1"}]}}, False)])
 def test_only_a_pod_with_no_result_to_read_goes_young(api, deleting, change, goes):
     add_rejected(api, 0, **change)
@@ -96,6 +98,19 @@ def test_the_daemon_deletes_a_storms_pods_without_waiting_for_a_list(api, deleti
             add_rejected(api, number)
             wait_for("its deletion", lambda: not api.pods)
         assert lists() == before
+
+
+@pytest.mark.slow
+def test_trimming_that_hangs_gives_way_to_a_storm(runtime, api, deleting):
+    runtime.add_stopped_pod(api.add(Pod("job"), "Succeeded"), age=3600)
+    runtime.hang("StopPodSandbox")
+    with deleting.using(terminated_pod_gc_threshold=1).daemon(
+            "--maximum-dead-containers=0") as daemon:
+        wait_for("the wait to be shown", lambda: "has not answered StopPodSandbox" in Asker(
+            daemon.port)("status").stdout)
+        for number in range(20):
+            add_rejected(api, number)
+        wait_for("the deletions", lambda: len(api.pods) == 2, 90)
 
 
 def test_a_real_storm_is_held_near_the_threshold(start_cluster):
