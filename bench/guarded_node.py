@@ -1,6 +1,6 @@
 """What users feel: a fresh node, and the same node with a pile, unguarded and guarded.
 
-Usage: guarded_node.py [1.6] [2]; both by default, in about 45 minutes.
+Usage: guarded_node.py [1.6] [2]; both by default, in about 50 minutes.
 """
 
 import os
@@ -28,6 +28,7 @@ PATIENCE = 1800
 class Cost:
     cpu: dict[str, float]  # By program, in percent of a core while idle.
     mib: dict[str, float]
+    mib_of_files: float  # The part that is mapped files, which the kernel can take back.
     seconds: float  # For the new pods.
     cpu_seconds: float
 
@@ -48,8 +49,9 @@ class Programs:
         return {name: (int(each[11]) + int(each[12])) / os.sysconf("SC_CLK_TCK")
                 for name, each in fields.items()}
 
-    def mib(self) -> dict[str, float]:
-        return {name: int(re.findall(r"VmRSS:\s+(\d+)", (folder / "status").read_text())[0]) / 1024
+    def mib(self, field: str) -> dict[str, float]:
+        pattern = re.compile(rf"{field}:\s+(\d+)")
+        return {name: int(pattern.findall((folder / "status").read_text())[0]) / 1024
                 for name, folder in self._folders.items()}
 
 
@@ -75,9 +77,9 @@ def measure(cluster: Cluster, daemon: Daemon | None = None) -> Cost:
     time.sleep(IDLE_SECONDS)
     cpu = {name: 100 * (used - before[name]) / (time.monotonic() - start)
            for name, used in programs.cpu_seconds().items()}
-    mib = programs.mib()
+    mib, files = programs.mib("VmRSS"), sum(programs.mib("RssFile").values())
     seconds, cpu_seconds = zip(*(run_new_pods(cluster, programs) for _ in range(ROUNDS)))
-    return Cost(cpu, mib, statistics.median(seconds), statistics.median(cpu_seconds))
+    return Cost(cpu, mib, files, statistics.median(seconds), statistics.median(cpu_seconds))
 
 
 def show(what: str, cost: Cost, fresh: Cost) -> None:
@@ -88,6 +90,7 @@ def show(what: str, cost: Cost, fresh: Cost) -> None:
     print(f"  {what}\n"
           f"    idle CPU (target +5)       {parts(cost.cpu, fresh.cpu, '% of a core')}\n"
           f"    memory (target +200)       {parts(cost.mib, fresh.mib, ' MiB')}\n"
+          f"      of that, mapped files    {cost.mib_of_files:.0f} MiB\n"
           f"    {NEW_PODS} new pods (target 1.25)  {cost.seconds:.1f} s, "
           f"{cost.seconds / fresh.seconds:.2f} times; {cost.cpu_seconds:.1f} s of CPU", flush=True)
 
@@ -106,7 +109,9 @@ def compare(series: str) -> None:
         cluster.run_new_pod()
         fresh = measure(cluster)
         show("fresh", fresh, fresh)
-        piles.restore(cluster, archive)
+        piles.restore(cluster, archive, ["etcd"])
+        show("the pods in the API alone, with no dead container", measure(cluster), fresh)
+        piles.restore(cluster, archive, ["etcd", "containerd"])
         show("unguarded", measure(cluster), fresh)
         with daemon_on(cluster) as daemon:
             wait_for_trimming(daemon)

@@ -77,10 +77,11 @@ def archive() -> str:
     return str(start)
 
 
-def restore(cluster: Cluster, start: str) -> None:
-    """Returns once the kubelet has taken all the pods in."""
+def restore(cluster: Cluster, start: str, names: list[str]) -> None:
+    """Replaces the stores of those programs. Returns once the kubelet has taken all the pods in."""
     with cluster.stopped("kubelet"), _at_rest(cluster) as stores:
-        for name, store in stores.items():
+        for name in names:
+            store = stores[name]
             cluster.run("find", store, "-mindepth", "1", "-delete").check_returncode()
             subprocess.run(["tar", "-xf", f"{start}-{name}.tar", "-C", cluster.path(store)],
                            check=True)

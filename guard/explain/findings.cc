@@ -50,9 +50,7 @@ class Diagnosis {
   }
 
   void BlameThePileOrNot(std::string_view kind, std::string_view symptom) {
-    const std::uint64_t items = plan_.lists.containers.items + plan_.lists.sandboxes.items;
-    const std::uint64_t removable =
-        items - PlanOfAll().after.containers.items - PlanOfAll().after.sandboxes.items;
+    const std::uint64_t removable = plan_.budget.dead - PlanOfAll().budget.dead_after;
     if (removable >= kPile) {
       findings_.push_back({kind,
                            {fmt::format("{} The likely cause is the pile of {} that are safe to "
