@@ -1,6 +1,6 @@
 """What users feel: a fresh node, and the same node with a pile, unguarded and guarded.
 
-Usage: guarded_node.py [1.6] [2]; both by default, in about 50 minutes.
+Usage: guarded_node.py [1.6] [2]; both by default, in about an hour.
 """
 
 import os
@@ -77,7 +77,8 @@ def measure(cluster: Cluster, daemon: Daemon | None = None) -> Cost:
     time.sleep(IDLE_SECONDS)
     cpu = {name: 100 * (used - before[name]) / (time.monotonic() - start)
            for name, used in programs.cpu_seconds().items()}
-    mib, files = programs.mib("VmRSS"), sum(programs.mib("RssFile").values())
+    mib = programs.mib("VmRSS")
+    files = sum(mib.values()) - sum(programs.mib("RssAnon").values())
     seconds, cpu_seconds = zip(*(run_new_pods(cluster, programs) for _ in range(ROUNDS)))
     return Cost(cpu, mib, files, statistics.median(seconds), statistics.median(cpu_seconds))
 
@@ -121,6 +122,10 @@ def compare(series: str) -> None:
                 cluster.api("GET", f"/api/v1/nodes/{NODE_NAME}")["status"]["capacity"]["pods"])
             daemon.wait_until("terminated_pods", lambda count: count <= capacity)
             show("guarded, with --terminated-pods=delete", measure(cluster, daemon), fresh)
+            with cluster.stopped("kubelet"):
+                cluster.restart("containerd")
+            show("the same, with containerd and the kubelet restarted", measure(cluster, daemon),
+                 fresh)
 
 
 def main(all_series: list[str]) -> None:
