@@ -181,7 +181,8 @@ def test_the_kubelets_pods_are_mounted_at_their_own_path_and_follow_the_node(cha
 
 def test_with_no_state_folder_nothing_is_writable(chart):
     objects = chart.render({"config.state-dir": "none"})
-    assert [each["name"] for each in objects.pod["volumes"]] == ["config", "runtime", "pods"]
+    assert [each["name"] for each in objects.pod["volumes"]] == [
+        "config", "runtime", "pods", "logs"]
     assert all(each["readOnly"] for each in objects.container["volumeMounts"])
 
 
@@ -238,13 +239,13 @@ def test_a_pool_overrides_some_values_and_inherits_the_rest(chart):
 
 
 @pytest.mark.parametrize("release, own, verbs", [
-    ({}, {}, {"patch"}),
-    ({}, {"evict": True}, {"patch", "delete"}),
-    ({}, {"evict": True, "dry-run": True}, {"patch"}),
+    ({}, {}, {"create", "patch"}),
+    ({}, {"evict": True}, {"create", "patch", "delete"}),
+    ({}, {"evict": True, "dry-run": True}, {"create", "patch"}),
     ({"dry-run": True, "evict": True}, {}, set()),
-    ({"dry-run": True, "evict": True}, {"dry-run": False, "evict": False}, {"patch"}),
-    ({"dry-run": True}, {"dry-run": False, "node-condition": False}, set()),
-    ({"terminated-pods": "delete"}, {"terminated-pods": "flag"}, {"patch", "delete"})])
+    ({"dry-run": True, "evict": True}, {"dry-run": False, "evict": False}, {"create", "patch"}),
+    ({"dry-run": True}, {"dry-run": False, "node-condition": False}, {"create"}),
+    ({"terminated-pods": "delete"}, {"terminated-pods": "flag"}, {"create", "patch", "delete"})])
 def test_the_account_gets_what_some_pool_needs(chart, release, own, verbs):
     objects = chart.render({f"config.{key}": value for key, value in release.items()}
                            | {"pools": [pool(config=own)]})

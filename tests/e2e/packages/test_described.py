@@ -17,7 +17,7 @@ SETUP = {
     "zsh": (["zsh", "--no-rcs"], "fpath=($ROOT$^fpath $fpath); autoload compinit; compinit -uD"),
 }
 COMMANDS = ["inspect", "inspect containers", "inspect pods", "inspect terminated", "prune", "run",
-            "status", "fleet", "weigh", "audit", "check-config", "clear-condition"]
+            "status", "logs", "fleet", "weigh", "audit", "check-config", "clear-condition"]
 
 
 @pytest.fixture

@@ -110,7 +110,7 @@ def test_trimming_that_hangs_gives_way_to_a_storm(runtime, api, deleting):
             daemon.port)("status").stdout)
         for number in range(20):
             add_rejected(api, number)
-        wait_for("the deletions", lambda: len(api.pods) == 2, 90)
+        wait_for("the deletions", lambda: len(api.pods) == 1, 90)
 
 
 def test_a_real_storm_is_held_near_the_threshold(start_cluster):

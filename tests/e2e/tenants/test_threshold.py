@@ -27,7 +27,7 @@ def test_150_pods_are_flagged_and_delete_takes_the_40_that_the_rules_name(
     everyone = set(tenants.pods())
 
     assert on_node.inspect()["terminatedPods"] == {
-        "count": 150, "threshold": 110, "heldByFinalizers": 0,
+        "count": 150, "threshold": 110, "heldByFinalizers": 0, "storms": [],
         "namespaces": [{"name": "ci", "count": 147}, {"name": "quiet", "count": 3}],
         "causes": [{"name": "Completed", "count": 140}, {"name": "Evicted", "count": 4},
                    {"name": "ContainerStatusUnknown", "count": 3}, {"name": "Error", "count": 3}]}
@@ -79,11 +79,13 @@ def test_a_young_storm_holds_its_place_so_that_nobody_pays_for_it(tenants, on_no
     tenants.wait_for_phase("Failed", storm)
     guard = on_node.using(terminated_pod_gc_threshold=10)
 
-    assert guard.inspect()["terminatedPods"]["causes"][0] == {"name": "OutOfcpu", "count": 20}
+    seen = guard.inspect(status=1)
+    assert [each["kind"] for each in seen["findings"]] == ["storm"]
+    assert seen["terminatedPods"]["causes"][0] == {"name": "OutOfcpu", "count": 20}
     rows = guard("inspect", "terminated").stdout.splitlines()[1:]
     assert len(rows) == 13
     assert all(re.fullmatch(r"storm .* OutOfcpu .* not yet *", row) for row in rows), rows
-    assert guard.prune(*DELETE)["removed"] == []
+    assert guard.prune(*DELETE, status=1)["removed"] == []
 
     with guard.daemon(*DELETE, AT_ONCE, "--interval=100ms") as daemon:
         daemon.wait_for_metric("terminated_pods", 10)
