@@ -105,6 +105,20 @@ void LeaveTrial(const Flags& flags, Settings& settings) {
        "=delete");
 }
 
+absl::Status ApplyFiles(Command command, const Flags& flags, Settings& settings, Origins& origins) {
+  const auto named = flags.find("config");
+  if (named != flags.end()) {
+    settings.config = named->second;
+  } else if (command == kFleet || command == kWeigh) {
+    return absl::OkStatus();  // The default file is about this node, and its kubeconfig is not the
+                              // user's.
+  }
+  if (named != flags.end() || base::MayExist(settings.config))
+    RETURN_IF_ERROR(ApplyFile(std::string(settings.config), settings, origins));
+  return ApplyFolder(std::filesystem::path(settings.config).replace_filename("config.d"), settings,
+                     origins);
+}
+
 absl::Status CheckTogether(Command command, const Settings& settings, const Origins& origins) {
   if (settings.audit.pipeline_format && command != kAudit)
     return base::Invalid("{}: sarif and junit are only for audit", origins.at("output"));
@@ -128,17 +142,7 @@ absl::Status CheckTogether(Command command, const Settings& settings, const Orig
 absl::StatusOr<Settings> LoadSettings(Command command, const Flags& flags) {
   Settings settings;
   Origins origins;
-  const auto named = flags.find("config");
-  if (named != flags.end()) settings.config = named->second;
-  // That file is about this node, and its kubeconfig is not the user's.
-  const bool off_node = command == kFleet || command == kWeigh;
-  if (named != flags.end() || (!off_node && base::MayExist(settings.config))) {
-    RETURN_IF_ERROR(ApplyFile(std::string(settings.config), settings, origins));
-  }
-  if (named != flags.end() || !off_node) {
-    const auto folder = std::filesystem::path(settings.config).replace_filename("config.d");
-    RETURN_IF_ERROR(ApplyFolder(folder, settings, origins));
-  }
+  RETURN_IF_ERROR(ApplyFiles(command, flags, settings, origins));
   settings.policy.unattended = command == kRun;
   if (command != kRun && command != kCheckConfig) LeaveTrial(flags, settings);
   for (const auto& [name, value] : flags) {

@@ -126,6 +126,7 @@ void PostEvents(kube::Client* api, const std::string& node, const CycleSummary& 
   if (summary.kubelet_restarts > 0) events.push_back(output::KubeletRestarted());
   const base::Time now = std::chrono::system_clock::now();
   std::vector<kube::Event> posts;
+  posts.reserve(events.size() + OwnerNotices::kBurst);
   for (const auto& [reason, warning, message] : events)
     posts.push_back(
         {std::string(reason), warning, "cri-guard prune, by hand: " + message, 1, now, now});

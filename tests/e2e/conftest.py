@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import threading
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -99,3 +100,11 @@ def api(tmp_path):
 def guard(runtime, api):
     """The guard, aimed at the `runtime` and `api` fakes."""
     return Guard({"runtime_endpoint": f"unix://{runtime.socket}", "kubeconfig": api.kubeconfig})
+
+
+@pytest.fixture
+def unblock():
+    """What a hung call of the fake runtime waits for. It is set when the test ends."""
+    event = threading.Event()
+    yield event
+    event.set()

@@ -1,6 +1,5 @@
 """Items that will not go must not stall a rescue."""
 
-import threading
 import time
 
 import pytest
@@ -11,13 +10,6 @@ from lab.pods import Pod, padding
 from lab.wait import wait_for
 
 LIMIT = 100_000
-
-
-@pytest.fixture
-def unblock():
-    event = threading.Event()
-    yield event
-    event.set()
 
 
 def test_hung_teardowns_give_way_to_other_sandboxes(runtime, api, quick, unblock):

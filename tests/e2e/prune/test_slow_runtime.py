@@ -1,6 +1,5 @@
 """A runtime that is slow, or hangs on some items, is still rescued."""
 
-import threading
 import time
 from contextlib import closing
 
@@ -14,13 +13,6 @@ from lab import flood
 from lab.pods import Pod, padding
 
 LIMIT = 100_000
-
-
-@pytest.fixture
-def unblock():
-    event = threading.Event()
-    yield event
-    event.set()
 
 
 def add_heavy_jobs(runtime, api, count, age=0):

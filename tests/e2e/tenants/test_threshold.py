@@ -84,7 +84,8 @@ def test_a_young_storm_holds_its_place_so_that_nobody_pays_for_it(tenants, on_no
     assert seen["terminatedPods"]["causes"][0] == {"name": "OutOfcpu", "count": 20}
     rows = guard("inspect", "terminated").stdout.splitlines()[1:]
     assert len(rows) == 13
-    assert all(re.fullmatch(r"storm .* OutOfcpu .* not yet *", row) for row in rows), rows
+    held = r"storm .* OutOfcpu .* not yet +--terminated-pod-min-age, for \w+ more *"
+    assert all(re.fullmatch(held, row) for row in rows), rows
     assert guard.prune(*DELETE, status=1)["removed"] == []
 
     with guard.daemon(*DELETE, AT_ONCE, "--interval=100ms") as daemon:
