@@ -134,7 +134,7 @@ class History final : public PodSource, public PodWriter, public Kubelet, public
   ApiView List() override {
     Steps(dice_.Below(3));
     const ApiView view = world_.Api();
-    terminated_ = CountTerminated(view);
+    terminated_ = listed_terminated_ = CountTerminated(view);
     return Distorted(view);
   }
 
@@ -189,11 +189,11 @@ class History final : public PodSource, public PodWriter, public Kubelet, public
 
   void CheckDeletion(const ApiPod& pod) {
     const bool without_result = pod.rejection && pod.owner.only_replaces;
-    const std::int64_t known = std::max(terminated_, without_result ? watched_terminated_ : 0);
-    if (std::cmp_less_equal(known, *policy_.terminated_threshold))
+    const std::uint64_t threshold = *policy_.terminated_threshold;
+    if (std::cmp_less_equal(std::max(terminated_--, watched_terminated_--), threshold))
       Violate("terminated pods were deleted below the threshold");
-    --terminated_;
-    --watched_terminated_;
+    if (!without_result && std::cmp_less_equal(listed_terminated_--, threshold))
+      Violate("more pods were deleted with their results than a consistent list allowed");
     if (pod.result_unread) Violate("a pod was deleted whose result had not been read");
     if (policy_.terminated_min_age < 1000h) return;
     if (!without_result) Violate("a young pod was deleted with its result");
@@ -327,6 +327,7 @@ class History final : public PodSource, public PodWriter, public Kubelet, public
   TextSet<std::string> seen_finished_;   // Likewise.
   std::int64_t terminated_ = 0;          // In the last consistent list, less the deletions since.
   std::int64_t watched_terminated_ = 0;  // The same for the last view of a watch that worked.
+  std::int64_t listed_terminated_ = 0;   // As the first, less only the pods that had a result.
   Summary summary_;
 };
 

@@ -82,7 +82,9 @@ def test_a_real_api_server(cluster, eagerly, fault):
     job = cluster.run_new_pod()
     protected = {each.id: each.state
                  for each in cluster.containers_of("web") + cluster.sandboxes_of("web")}
-    guard = Guard(eagerly | {"node_name": NODE_NAME, "timeout": "5s"}, cluster)
+    # The live pod alone holds the list above the low watermark, so only a budget takes a young job.
+    guard = Guard(eagerly | {"node_name": NODE_NAME, "timeout": "5s", "maximum_dead_containers": 0,
+                             "minimum_container_ttl_duration": "0s"}, cluster)
 
     # Without the kubelet, whatever goes was removed by the guard.
     with cluster.stopped("kubelet"), ExitStack() as outage:
