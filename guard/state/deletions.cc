@@ -1,15 +1,19 @@
 // Remembers which terminated pods may be deleted, and how fast.
+#include <utility>
+
 #include "guard/state/advance.h"
 
 namespace guard {
 
 DeletionState Advance(DeletionState deletions, const Round& round) {
   const auto& [plan, action, outcome, now] = round;
-  if (plan.seen.listed || plan.seen.api.fresh) deletions.confirmed.clear();
-  if (plan.seen.api.fresh) {
-    for (const ApiPod* pod : plan.deletions.pods) deletions.confirmed.insert(pod->uid);
-    deletions.confirmed_until = plan.deletions.confirmed_until;
+  // A list's choice of a pod lasts only while each later reading makes it too.
+  const auto before = std::exchange(deletions.confirmed, {});
+  for (const ApiPod* pod : plan.deletions.pods) {
+    if (plan.seen.api.fresh || (!plan.seen.listed && before.contains(pod->uid)))
+      deletions.confirmed.insert(pod->uid);
   }
+  if (plan.seen.api.fresh) deletions.confirmed_until = plan.deletions.confirmed_until;
   if (action != Action::kDeletePods) return deletions;
   for (const Removal& each : outcome.removed) deletions.confirmed.erase(each.id);
   for (const Failure& each : outcome.failures) deletions.confirmed.erase(each.id);

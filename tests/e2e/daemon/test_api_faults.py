@@ -91,15 +91,18 @@ def test_a_real_api_server(cluster, eagerly, fault):
         outage.enter_context(fault(cluster))
         with guard.daemon() as daemon:
             wait_for("a failed request", lambda: daemon.metric("errors_total", operation="api"))
-            loop = flood.stopped_pod(cluster.cri, Pod("deleted"), ["main"] * 3)
+            flood.stopped_pod(cluster.cri, Pod("deleted"))
+            loop = flood.stopped_pod(cluster.cri, Pod(f"loop-{job}"), ["main"] * 3)
             daemon.wait_for_metric("removed_total", 2, reason="superseded")
             assert daemon.metric("api_up") == 0
-            assert cluster.containers_of(job) and loop.containers[-1] in cluster.cri.states()
+            assert cluster.containers_of(job) and cluster.containers_of("deleted")
 
             outage.close()
             wait_for("the finished and the deleted pod to go", lambda: not (
                 cluster.sandboxes_of(job) or cluster.sandboxes_of("deleted")))
             daemon.wait_for_metric("api_up", 1)
+            # It was restarted, and had no token volume, so nothing proves that it is over.
+            assert loop.containers[-1] in cluster.cri.states()
     cluster.run_new_pod()
     assert cluster.cri.states().items() >= protected.items()
     assert (cluster.runs(job), cluster.runs("web")) == (1, 1)

@@ -15,7 +15,7 @@ def test_a_storm_of_2000_rejected_pods_comes_down_to_the_threshold(cluster, tena
         tenants.rejected(f"storm/pod-{n}")
     wait_for("every pod to be rejected", lambda: not cluster.api(
         "GET", "/api/v1/pods?limit=1&fieldSelector=status.phase=Pending")["items"], 900)
-    assert on_node.inspect()["terminatedPods"]["causes"] == [
+    assert on_node.inspect(status=1)["terminatedPods"]["causes"] == [
         {"name": "OutOfcpu", "count": 2000}, {"name": "Error", "count": 3}]
     assert len(cluster.cri.sandboxes()) <= 3
 
@@ -27,7 +27,7 @@ def test_a_storm_of_2000_rejected_pods_comes_down_to_the_threshold(cluster, tena
 
     assert tenants.by_namespace() == {"storm": 107, "quiet": 3}
     assert sorted(event["reason"] for event in tenants.events()) == [
-        "TerminatedPodsDeleted", "TerminatedPodsOverThreshold"]
+        "PodsRejected", "TerminatedPodsDeleted", "TerminatedPodsOverThreshold"]
 
 
 def test_evict_rescues_a_node_after_three_minutes_of_blindness(cluster, tenants, on_node):
