@@ -66,6 +66,7 @@ int CountMentions(std::string text) {
 }
 
 // The first line that holds the setting, outside a comment, more often than it was read; or zero.
+// A mention that a YAML alias or a variable uses twice can hide another on its line.
 int FirstUnread(File file, Subjects& subjects) {
   std::erase(file.text, '\0');  // What remains of UTF-16 is enough for this.
   // What the API records of an object's history repeats its settings.

@@ -1,4 +1,6 @@
 // Finds controller managers in YAML and JSON by structure: at any depth, and in embedded documents.
+// A file of 4 MiB that holds only brackets or one-letter words can take 1 GiB: yaml-cpp queues
+// every token inside brackets, at about 240 bytes each, before a limit can stop it.
 #include "guard/audit/readers.h"
 
 namespace guard::audit {
@@ -74,6 +76,7 @@ void NeedKnownKeys(const Yaml& node, Subject& subject) {
 }
 
 // No controller manager starts on a Talos worker, or if kubeadm skips the phase for its manifest.
+// That holds for all documents of the file. `kubeadm --skip-phases` on a command line is not seen.
 void NeedStart(const Yaml& choice, Subject& subject) {
   NeedKnownKeys(choice, subject);
   if (Is(choice.text, "worker|join|control-plane(/controller-manager|-prepare(/control-plane)?)?"))

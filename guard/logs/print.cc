@@ -38,6 +38,7 @@ absl::StatusOr<std::string> ChooseContainer(PodFolder& folder, std::string name,
 }
 
 // Oldest first: RUN.log.TIME, with or without .gz, and then RUN.log.
+// The last run is the newest with a file, also while its container waits to restart.
 absl::StatusOr<std::vector<std::string>> FilesOfRun(const std::vector<std::string>& names,
                                                     const std::string& container, bool previous) {
   std::map<std::int64_t, std::set<std::string>> by_run;
