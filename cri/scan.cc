@@ -8,6 +8,7 @@
 namespace cri {
 namespace {
 
+// The generated Protobuf code serves only the small messages, and is this scan's oracle in tests.
 using protozero::pbf_reader;
 
 constexpr std::uint32_t Bytes(std::uint32_t field) {

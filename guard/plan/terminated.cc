@@ -50,6 +50,7 @@ std::optional<Terminated> FindTerminated(const ApiView& api, const Policy& polic
   Terminated terminated{.threshold = *threshold};
   for (const auto& [uid, pod] : *api.pods) {
     if (pod.finished() && !pod.deleting) terminated.pods.push_back(&pod);
+    // No finalizer is ever stripped: it is how a Job still counts its completions.
     if (pod.finished() && pod.deleting && !pod.finalizer.empty())
       terminated.held_by_finalizer.push_back(&pod);
   }

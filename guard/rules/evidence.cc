@@ -15,6 +15,7 @@ bool SeenFinished(const Observation& observation, const ApiState& api, std::stri
 // For a pod of which that container may have run.
 Doubt DoubtFromVolume(const Observation& observation, const Exit& exit, std::string_view uid) {
   if (!PodsFolderOf(exit.token_mount, uid)) return Doubt::kNoTokenVolume;
+  // A waiting worker keeps its volumes, and a new worker gets no token for a deleted pod.
   switch (observation.TokenVolume(exit.token_mount)) {
     case Presence::kAbsent:
       return Doubt::kNoDoubt;
@@ -67,9 +68,14 @@ bool NeedsExits(const Observation& observation, const ApiState& api, const Pod& 
          !SeenFinished(observation, api, pod.uid);
 }
 
+// A kubelet can hold a pod's old spec in a worker that waits for the next list of the runtime, or,
+// if it started blind, in its queue of pods to add. Once it can list pods, it syncs that spec
+// before it reads any later change, and runs again whatever has no record. It writes a final phase
+// only after the pod's worker has ended, and a pod that never started has no record to lose.
 Doubt DoubtAbout(const Observation& observation, const ApiState& api, const PodIndex& index,
                  Index pod) {
   const Pod& it = index.pods[pod];
+  // A blind kubelet may still restart such a pod, even one that is deleted from the API.
   if (it.ready) return Doubt::kSandboxReady;
   if (it.api != nullptr && it.api->finished_by_kubelet()) return Doubt::kNoDoubt;
   if (SeenFinished(observation, api, it.uid)) return Doubt::kNoDoubt;

@@ -89,6 +89,8 @@ std::pair<KubeletLists, std::string_view> DecideKubeletLists(const Observation& 
                           : "the kubelet's feature gate CRIListStreaming"};
 }
 
+// None of these signs is proof. But a blind kubelet reports a PLEG problem after three minutes, so
+// a false sign that needs a healthy PLEG only delays the rescue.
 std::string_view EvidenceOfSight(const Observation& observation) {
   if (!Blind(observation) || RefusesTheKubelet(observation)) return "";
   const ApiView& api = observation.api;

@@ -58,6 +58,8 @@ class Indexer {
   }
 
   // The kubelet ends a static pod's name with the node's, and gives it a hash for a UID.
+  // This is for a pod whose sandboxes are lost. Otherwise their annotation of the source decides.
+  // Labels are no proof, because CRI-O adds them to every sandbox.
   [[nodiscard]] bool NotStatic(const Pod& pod) const {
     constexpr std::size_t kUuidLength = 36;
     if (pod.api != nullptr) return !pod.api->mirror;

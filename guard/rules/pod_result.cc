@@ -56,6 +56,7 @@ bool RanPast(base::Time deadline, const ContainerResult& container) {
 }
 
 // False if the container's termination message could not be read.
+// With cri-dockerd, a log that must stand in for the message is a link, and so is never read.
 bool JoinMessage(const Observation& observation, std::string_view id, Exit& exit) {
   if (exit.message_mount.empty() && !exit.fallback_log) return true;
   const auto own = observation.termination_messages.find(id);

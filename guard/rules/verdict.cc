@@ -57,6 +57,7 @@ void FindSuperseded(std::span<const Index> runs, const std::vector<Item>& items,
   for (std::size_t i = 0; i < series.size(); ++i) {
     const Item& item = items[series[i]];
     if (i > 0 && items[series[i - 1]].attempt != item.attempt) newer = latest;
+    // cri-dockerd gives whole seconds, so there two runs of the same second are both kept.
     if (newer != kNone && items[newer].created_at > item.created_at) {
       superseded(series[i], newer);
     }

@@ -39,6 +39,8 @@ base::Backoff AfterSuccess(base::Backoff pause) {
 
 }  // namespace
 
+// The pause starts over after ten quiet minutes. It outlasts a reload, and with the unit or the
+// chart a restart of the daemon, except that an interrupted recovery may be begun once more.
 base::Backoff NextPause(base::Backoff pause, base::Moment now) {
   if (now >= pause.until + pause.longest) pause.Succeeded();
   pause.Failed(now);

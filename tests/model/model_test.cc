@@ -39,6 +39,7 @@ TEST(Model, NothingRunsTwiceNothingRunningIsStoppedAndEveryPossibleRescueSucceed
   }
   EXPECT_GT(totals["young pods without a result deleted"], Histories() / 1000);
   // Nor would one that often looked away at the end.
+  // The check that is skipped is that the level returns to `ok` after a recovery.
   EXPECT_LT(totals[kSkipped], Histories() * 3 / 100);
 }
 
