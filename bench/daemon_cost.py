@@ -3,6 +3,9 @@
 Usage: daemon_cost.py [idle] [api] [flood] [oversize]; all four by default, in about ten minutes.
 """
 
+# The idle daemon is scraped every 15 seconds, and its descriptors stay flat. Its memory is 12 MiB
+# before the flood, and 14 after it. docs/performance.md has the other results.
+
 import ctypes
 import os
 import re

@@ -3,6 +3,19 @@
 Usage: guarded_node.py [1.6] [2]; both by default, in about an hour.
 """
 
+# The guard starts on the pile with its default settings, and leaves 900 containers. After a
+# minute's rest, CPU is measured over an idle minute, and resident memory at its end. The time is
+# the median of three rounds in which 20 new pods run to their end. docs/performance.md has the
+# results. In the order of its rows, the new pods took 0.9, 8.3, 5.4, 1.9, 1.5 and 4.2 s of CPU on
+# containerd 1.6, and 1.4, 14.7, 6.2, 2.5, 1.8 and 4.7 s on 2.1.
+#
+# Why a guarded node still costs more than a fresh one:
+# - The kubelet holds several copies of each terminated pod. Comparing their statuses is 29% of its
+#   idle CPU, collecting its heap 22%, and reading the runtime's lists 16%.
+# - About 130 MiB of what containerd keeps is its database file, which never shrinks, and which the
+#   kernel can drop from memory.
+# - containerd 2.1 lists the remaining containers every second, and checks their snapshots.
+
 import os
 import re
 import statistics

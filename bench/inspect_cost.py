@@ -1,6 +1,12 @@
 """`inspect containers` on real containerd with 18,000 containers and a real API server.
 
 Usage: inspect_cost.py [SERIES...]   (default: 1.6 1.7 2). CRICTL may name a crictl to compare with.
+
+The containers are of 72 deleted pods, and the API has 100 other pods. The bare client makes the
+same calls to both. Each figure is the median of 51 runs that take turns in a shuffled order. The
+guard needs about 0.07 s more, for the plan and 18,000 rows; most of that is cache misses in the
+reply. docs/performance.md compares crictl 1.34 with a build with shared libraries, which needs
+about 7 MiB more.
 """
 
 import os

@@ -1,6 +1,29 @@
 """`prune` on real containerd with a list over the limit, beside a bare client.
 
 Usage: rescue.py [SERIES...]   (default: 1.6 1.7 2)
+
+A stand-in for the kubelet lists once a second. The budget is off, so that the guard and the bare
+loop stop at the same size. The bare loop is told the fewest removals that would do, and runs at its
+best parallelism. It makes the guard's checks only where a whole prune is compared. The times until
+the list fits are medians of five runs. All floods but the one with no shared names are of
+superseded containers; any other removal also asks for its pod's ready sandboxes, and for that call
+the runtime visits every sandbox.
+
+docs/performance.md has the main results. The others, on containerd 1.7 and 2.1:
+- Even sizes take 221 removals (the loop 220), and mixed sizes of up to 14 KB take 145 to 149 (144).
+  If the loop first makes the one compressed list that any client needs, the ratios are 1.06 and
+  1.11, and 1.24 and 1.01.
+- RemovePodSandbox on pods of 25 containers takes 1.09 and 1.12 times as long as removing them one
+  by one. So the guard removes each container on its own evidence.
+- Once the lists fit, the guard removes one item at a time on two cores, while the loop keeps both
+  busy. So the prune takes longer, but the kubelet's median call takes 0.50 and 0.77 of its time
+  during the loop. Its slowest takes 1.9 and 1.5 times its slowest otherwise (target 2).
+- `prune` says that the lists fit within about a second. A removal that hangs delays that reading,
+  for at most --timeout.
+
+containerd 1.6 cannot compress, so most of its time goes to reading the list in pieces. The rescue
+is 13 times as fast as a prefix walk (target 10), and 1.2 times with no shared names, at a quarter
+of the size and limit (target 1). The kubelet's slowest call takes 0.8 of its slowest otherwise.
 """
 
 import json

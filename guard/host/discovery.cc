@@ -19,6 +19,7 @@ constexpr const char* kByKubelet = "the running kubelet";
 constexpr const char* kByPath = "a usual path";
 
 // Those of one distribution come first: beside them there is often Docker's containerd.
+// RKE2 has the sockets of k3s, and OpenShift has CRI-O's.
 constexpr std::array kUsualSockets{"/run/k3s/containerd/containerd.sock",
                                    "/run/k3s/cri-dockerd/cri-dockerd.sock",
                                    "/run/k0s/containerd.sock",
@@ -28,6 +29,8 @@ constexpr std::array kUsualSockets{"/run/k3s/containerd/containerd.sock",
                                    cri::kContainerdSocket};
 
 constexpr const char* kK3sKubeconfig = "/var/lib/rancher/k3s/agent/kubelet.kubeconfig";
+// The first is kubeadm's, and the second that of EKS, GKE, AKS and OpenShift. The last two are
+// those of Talos and Bottlerocket.
 constexpr std::array kUsualKubeconfigs{"/etc/kubernetes/kubelet.conf",
                                        "/var/lib/kubelet/kubeconfig",
                                        kK3sKubeconfig,
