@@ -16,6 +16,8 @@ namespace {
 std::atomic<LogFormat> log_format = LogFormat::kText;
 std::atomic<Severity> log_level = Severity::kInfo;
 
+std::function<void(std::string_view)> details_to;
+
 std::string TextValue(const std::string& value) {
   const std::string escaped = absl::CHexEscape(value);
   const bool bare = !value.empty() && escaped.find_first_of(" =\\") == std::string::npos;
@@ -43,6 +45,13 @@ std::string Line(Severity severity, std::string_view message, const LogFields& f
 void ConfigureLog(LogFormat format, Severity least) {
   log_format = format;
   log_level = least;
+}
+
+void DivertDetails(std::function<void(std::string_view line)> to) { details_to = std::move(to); }
+
+void LogDetail(std::string_view message, const LogFields& fields) {
+  if (!details_to) return Log(Severity::kInfo, message, fields);
+  details_to(Line(Severity::kInfo, message, fields));
 }
 
 void Log(Severity severity, std::string_view message, const LogFields& fields) {

@@ -122,6 +122,7 @@ void ReadItem(std::string_view bytes, Sandbox& item) {
     if (Take(field, 5, inner)) {
       const auto [key, value] = ReadEntry(inner);
       if (Is(key, kPodUidLabel)) uid_label = value;
+      item.workload.Offer(key, value);
       Weigh(inner, true, item.heaviest);
     } else if (Take(field, 6, inner)) {
       const auto [key, value] = ReadEntry(inner);

@@ -35,7 +35,7 @@ Container CopyInto(Arena& arena, Container container) {
 
 Sandbox CopyInto(Arena& arena, Sandbox sandbox) {
   Relocate(arena, {&sandbox.id, &sandbox.pod_uid, &sandbox.pod_name, &sandbox.pod_namespace,
-                   &sandbox.runtime_handler, &sandbox.heaviest.key});
+                   &sandbox.runtime_handler, &sandbox.heaviest.key, &sandbox.workload.name});
   return sandbox;
 }
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "cri/workload_labels.h"
 
 namespace cri {
 
@@ -97,6 +98,7 @@ struct Sandbox {
   bool from_api = false;  // The kubelet got the pod from the API, not from a file.
   bool keep = false;
   HeavyEntry heaviest;
+  LabelledWorkload<std::string_view> workload;
 
   bool operator==(const Sandbox&) const = default;
 };

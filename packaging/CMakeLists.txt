@@ -4,14 +4,15 @@ if(EXISTS ${CMAKE_SYSROOT}/var/lib/dpkg/status)
 endif()
 
 add_executable(describe describe/main.cc describe/describe.cc describe/man_page.cc
-               describe/bash_completion.cc describe/zsh_completion.cc describe/default_config.cc)
+               describe/bash_completion.cc describe/zsh_completion.cc describe/default_config.cc
+               describe/flag_tables.cc)
 target_link_libraries(describe PRIVATE guard-cli)
 
 set(made ${CMAKE_CURRENT_BINARY_DIR})
 file(TIMESTAMP ${PROJECT_SOURCE_DIR}/CMakeLists.txt changed "%a, %d %b %Y %H:%M:%S +0000" UTC)
 configure_file(debian/changelog.in changelog @ONLY)
 add_custom_command(
-  OUTPUT cri-guard.8.gz cri-guard.bash _cri-guard config.yaml changelog.gz
+  OUTPUT cri-guard.8.gz cri-guard.bash _cri-guard config.yaml flags.md changelog.gz
   COMMAND describe .
   COMMAND gzip -9nfk cri-guard.8 changelog
   DEPENDS describe ${made}/changelog)

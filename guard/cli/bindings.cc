@@ -55,13 +55,13 @@ Binding OptionalSize(Field<std::uint64_t> field) {
               [](std::uint64_t bytes) { return bytes == 0 ? "" : base::FormatSize(bytes); });
 }
 
-Binding Paths(Field<std::vector<std::string>> field) {
+Binding Texts(Field<std::vector<std::string>> field, std::string value_name) {
   using Value = std::vector<std::string>;
   const auto parse = [](std::string_view text) -> absl::StatusOr<Value> {
     return Value(absl::StrSplit(std::string(text), ',', absl::SkipEmpty()));
   };
-  return Bind(Type::kList, "PATH", field, parse,
-              [](const Value& paths) { return fmt::format("{}", fmt::join(paths, ",")); });
+  return Bind(Type::kList, std::move(value_name), field, parse,
+              [](const Value& texts) { return fmt::format("{}", fmt::join(texts, ",")); });
 }
 
 Binding Span(Field<base::Duration> field, base::Duration least) {

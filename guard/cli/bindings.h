@@ -19,7 +19,7 @@ Binding Switch(Field<bool> field);
 Binding Size(Field<std::uint64_t> field);
 // Zero stands for "not set".
 Binding OptionalSize(Field<std::uint64_t> field);
-Binding Paths(Field<std::vector<std::string>> field);
+Binding Texts(Field<std::vector<std::string>> field, std::string value_name);
 Binding Span(Field<base::Duration> field, base::Duration least);
 Binding Percent(Field<std::uint32_t> field);
 template <typename T>

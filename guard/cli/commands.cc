@@ -8,7 +8,8 @@ std::span<const CommandInfo> Commands() {
   static constexpr auto kCommands = std::to_array<CommandInfo>({
       {"", "inspect", kInspect, Inspect,
        "Show both lists against the limit, what fills them, and what to do next. Changes nothing",
-       "  cri-guard inspect\n  cri-guard inspect -o json\n  cri-guard inspect 3f2a9c1   one "
+       "  cri-guard inspect\n  cri-guard inspect -o wide   also the heaviest workloads, namespaces "
+       "and pods\n  cri-guard inspect -o json\n  cri-guard inspect 3f2a9c1   one "
        "container or sandbox: its size by field, and why it is kept",
        "ID"},
       {"inspect", "containers", kInspectList, InspectContainers,
@@ -42,8 +43,8 @@ std::span<const CommandInfo> Commands() {
        "  kubectl cri-guard logs -n ci build-7             from a workstation",
        "POD"},
       {"", "fleet", kFleet, Fleet,
-       "Rank a cluster's nodes by their estimated list sizes. It needs only a kubeconfig, and "
-       "changes nothing",
+       "Show the nodes of a cluster that need attention, the worst first. It needs only a "
+       "kubeconfig, and changes nothing",
        "  cri-guard fleet\n"
        "  cri-guard fleet --context prod -l pool=ci -o wide\n"
        "  kubectl cri-guard fleet"},

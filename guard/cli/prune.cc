@@ -2,6 +2,7 @@
 
 #include "guard/cli/commands.h"
 #include "guard/cli/interruption.h"
+#include "guard/host/item_log.h"
 #include "guard/host/rescue_recorder.h"
 #include "guard/kube/node_writes.h"
 #include "guard/output/events.h"
@@ -12,6 +13,8 @@
 
 namespace guard::cli {
 namespace {
+
+constexpr std::chrono::seconds kDiskPatience{5};
 
 Listeners LogAround(output::Progress& progress, output::PruneProgress& steps,
                     output::FailureLog& failures, RescueRecorder& recorder) {
@@ -179,6 +182,9 @@ Result Prune(const Invocation& invocation) {
   output::Progress progress;
   output::PruneProgress steps(progress);
   output::FailureLog failures;
+  const auto items = std::make_shared<ItemLog>(settings.state_dir);
+  if (output::Progress::Visible() && KeepsState(settings.state_dir))
+    base::DivertDetails(std::bind_front(&ItemLog::Add, items));
   const Shutdown& shutdown = interruption.shutdown();
   ASSIGN_OR_RETURN(const auto session, Session::Open(settings, shutdown.cancel.get_token()));
   RescueRecorder recorder(settings, "prune");
@@ -230,8 +236,8 @@ Result Prune(const Invocation& invocation) {
   const std::string cause = recorder.top_cause();
   recorder.CycleEnded(*summary);
   if (!interrupted) PostEvents(session->api(), node, *summary, cause);
-  const std::filesystem::path file = recorder.Wait(std::chrono::seconds(5));
-  output::PrintPrune(*summary, findings, std::move(advice), file, settings);
+  const output::PruneFiles files{recorder.Wait(kDiskPatience), items->Finish(kDiskPatience)};
+  output::PrintPrune(*summary, findings, std::move(advice), files, settings);
   if (interrupted) return stopped;
   if (!summary->plan) return absl::UnavailableError(summary->failures.back().message);
   return CouldNotDoItsJob(*summary) ? Exit::kFailed : ExitFor(summary->level(), !findings.empty());

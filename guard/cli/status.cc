@@ -25,8 +25,8 @@ Result ShowDaemon(const Settings& settings, const output::Document& reports) {
   if (absl::IsDeadlineExceeded(answer.status()))
     return base::Invalid("the daemon at {} does not answer. See: systemctl status cri-guard",
                          address);
-  auto status = output::Document::parse(answer.value_or(""), nullptr, false);
-  if (status.is_object()) status["reports"] = reports;
+  output::Document status = output::ReadDocument(answer.value_or(""));
+  status["reports"] = reports;
   const absl::Status shown =
       answer.ok() ? output::PrintDaemonStatus(status, settings.output) : answer.status();
   if (!shown.ok()) {

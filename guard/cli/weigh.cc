@@ -16,7 +16,10 @@ Result Weigh(const Invocation& invocation) {
   const bool too_heavy = std::ranges::any_of(manifests.workloads, [&](const fleet::Workload& each) {
     return fleet::TooHeavy(each, options);
   });
-  return too_heavy ? Exit::kFinding : Exit::kWell;
+  if (too_heavy) return Exit::kFinding;
+  const bool unsure = std::ranges::any_of(
+      manifests.skipped, [&](const fleet::Skipped& each) { return fleet::Fails(each, options); });
+  return unsure ? Exit::kFailed : Exit::kWell;
 }
 
 }  // namespace guard::cli

@@ -9,6 +9,23 @@ constexpr seconds kBetweenWrites{30};
 // With the watch's own, a guard that lacks a permission still asks only twice a minute.
 constexpr seconds kAfterFailure{60};
 
+// So many changes of the level are written at once. After them, they wait as the figures do.
+constexpr int kChangesAtOnce = 4;
+
+// By enough to be worth a write, which the API server sends on to all who watch Nodes.
+bool Differs(const Measurement& now, const Measurement& written) {
+  const auto moved = [](std::uint64_t a, std::uint64_t b, std::uint64_t at_most) {
+    return std::max(a, b) - std::min(a, b) > std::min(std::max(a, b) / 20, at_most);
+  };
+  const auto over_budget = [](const Measurement& each) {
+    return each.budget && each.dead_items > *each.budget;
+  };
+  return moved(now.bytes.containers, written.bytes.containers, now.limit / 100) ||
+         moved(now.bytes.sandboxes, written.bytes.sandboxes, now.limit / 100) ||
+         moved(now.dead_items, written.dead_items, UINT64_MAX) ||
+         over_budget(now) != over_budget(written);
+}
+
 }  // namespace
 
 NodeStatusWriter::NodeStatusWriter(std::shared_ptr<kube::Client> client, std::stop_token stop,
@@ -29,7 +46,6 @@ void NodeStatusWriter::SetNode(const std::string& node) {
 void NodeStatusWriter::SetCondition(kube::Condition condition) {
   const base::Lock lock(mutex_);
   const bool same_status = condition_ && condition_->status == condition.status;
-  if (!same_status || condition_->reason != condition.reason) condition_due_ = {};
   condition.since = same_status ? condition_->since : std::chrono::system_clock::now();
   condition_ = std::move(condition);
   nudged_ = true;
@@ -65,7 +81,7 @@ void NodeStatusWriter::Work() {
   while (nudge_.wait(mutex_, stop_, [&] { return nudged_.load(); }) && !stop_.stop_requested()) {
     nudged_ = false;
     if (node_.empty()) continue;
-    if (condition_ && base::Steady::now() >= condition_due_) WriteCondition();
+    if (condition_ && base::Steady::now() >= ConditionDue()) WriteCondition();
     for (auto& [reason, series] : events_) {
       if (series.unsent && base::Steady::now() >= series.due) WriteEvent(series);
     }
@@ -73,16 +89,26 @@ void NodeStatusWriter::Work() {
   }
 }
 
+base::Moment NodeStatusWriter::ConditionDue() const {
+  if (!tried_ || tried_->reason != condition_->reason || tried_->since != condition_->since)
+    return condition_paid_until_ - (kChangesAtOnce - 1) * kBetweenWrites;
+  if (!condition_written_) return tried_at_ + kAfterFailure;
+  const bool moved = condition_->measurement && tried_->measurement &&
+                     Differs(*condition_->measurement, *tried_->measurement);
+  return moved ? std::max(tried_at_ + kBetweenWrites, condition_paid_until_)
+               : tried_at_ + kConditionHeartbeat;
+}
+
 void NodeStatusWriter::WriteCondition() {
-  const kube::Condition condition = *condition_;
+  const kube::Condition condition = tried_.emplace(*condition_);
   const std::string node = node_;
-  const base::Moment start = base::Steady::now();
-  condition_due_ = start + kConditionHeartbeat;
+  tried_at_ = base::Steady::now();
+  condition_paid_until_ = std::max(condition_paid_until_, tried_at_) + kBetweenWrites;
   mutex_.unlock();
   const bool written = Succeeded(
       "condition", kube::SetCondition(*client_, node, condition, std::chrono::system_clock::now()));
   mutex_.lock();
-  if (!written) condition_due_ = std::min(condition_due_, start + kAfterFailure);
+  condition_written_ = written;
 }
 
 void NodeStatusWriter::WriteEvent(Series& series) {

@@ -22,6 +22,7 @@ class NodeStatusWriter {
 
   // Nothing is written until the Node is known to be this machine's.
   void SetNode(const std::string& node);
+  // In the long run it is written at most twice a minute.
   void SetCondition(kube::Condition condition);
   // Those of one reason become one Event, which is written at most twice a minute.
   void Happened(std::string_view reason, bool warning, std::string message);
@@ -39,6 +40,7 @@ class NodeStatusWriter {
   };
 
   void Work();
+  [[nodiscard]] base::Moment ConditionDue() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void WriteCondition() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void WriteEvent(Series& series) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void TellOwners() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -53,7 +55,11 @@ class NodeStatusWriter {
   std::atomic<bool> nudged_ = false;
   std::string node_ ABSL_GUARDED_BY(mutex_);
   std::optional<kube::Condition> condition_ ABSL_GUARDED_BY(mutex_);
-  base::Moment condition_due_ ABSL_GUARDED_BY(mutex_);
+  // Of the last write of the condition.
+  std::optional<kube::Condition> tried_ ABSL_GUARDED_BY(mutex_);
+  base::Moment tried_at_ ABSL_GUARDED_BY(mutex_);
+  bool condition_written_ ABSL_GUARDED_BY(mutex_) = false;
+  base::Moment condition_paid_until_ ABSL_GUARDED_BY(mutex_);  // Each write adds an interval.
   // By reason and type, because an Event's type never changes.
   std::map<std::pair<std::string_view, bool>, Series> events_ ABSL_GUARDED_BY(mutex_);
   OwnerNotices owners_ ABSL_GUARDED_BY(mutex_);

@@ -11,6 +11,7 @@
 #include "guard/host/machine.h"
 #include "guard/output/causes.h"
 #include "guard/output/results.h"
+#include "guard/output/terminal.h"
 
 namespace guard {
 namespace {
@@ -144,9 +145,8 @@ void Publisher::PublishStuck(const std::vector<Stuck>& stuck) {
 void Publisher::CycleGoesOn(const Plan& plan) {
   if (!plan.stuck.empty()) PublishStuck(plan.stuck);
   // A routine prune, which starts at `high`, does not flip the condition.
-  if (plan.level == Level::kOver || pressure_told_) {
-    SetPressure(plan.level, DescribeSizes(SizesOf(plan.lists), plan.marks));
-  }
+  const bool told = plan.level == Level::kOver || pressure_told_;
+  SetPressure(told ? plan.level : Level::kOk, plan, SizesOf(plan.lists));
   WriteTextfile();
 }
 
@@ -154,7 +154,7 @@ void Publisher::PruneEnded(const Plan& plan, const Sizes& sizes) {
   // Waiting a moment for deletions to be confirmed is part of a routine prune.
   const Level level = plan.only_unconfirmed ? Level::kOk : LevelOf(sizes, plan.marks);
   Note("held back", level == Level::kOk ? "" : HeldBack(plan));
-  SetPressure(level, DescribeSizes(sizes, plan.marks));
+  SetPressure(level, plan, sizes);
   WriteTextfile();
 }
 
@@ -210,7 +210,8 @@ void Publisher::PublishLevel(const Plan& plan) {
   const Sizes sizes = SizesOf(plan.lists);
   const bool pressed = plan.level != Level::kOk;
   const bool warning = pressed && !Routine(plan, settings_.policy);
-  Log(warning ? Severity::kWarning : Severity::kInfo, fmt::format("level is {}", Name(plan.level)),
+  Log(warning ? Severity::kWarning : Severity::kInfo,
+      fmt::format("level is {}", output::InWords(Name(plan.level))),
       {{"containers_bytes", std::to_string(sizes.containers)},
        {"sandboxes_bytes", std::to_string(sizes.sandboxes)},
        {"limit_bytes", std::to_string(plan.marks.limit)}});
@@ -270,10 +271,14 @@ void Publisher::PublishFindings(const Plan& plan, const State& state) {
   }
 }
 
-void Publisher::SetPressure(Level level, const std::string& sizes) {
+void Publisher::SetPressure(Level level, const Plan& plan, const Sizes& sizes) {
   pressure_told_ = level != Level::kOk;
+  const bool pruned = sizes != SizesOf(plan.lists);
+  const Measurement measurement{
+      sizes, plan.marks.limit, pruned ? plan.budget.dead_after : plan.budget.dead, plan.budget.most,
+      plan.terminated ? std::optional(plan.terminated->threshold) : std::nullopt};
   SetCondition({pressure_told_ ? "True" : "False", std::string(ReasonFor(level)),
-                pressure_told_ ? sizes + cause_ : sizes});
+                DescribeSizes(sizes, plan.marks) + (pressure_told_ ? cause_ : ""), measurement});
 }
 
 void Publisher::SetCondition(kube::Condition condition) {

@@ -53,7 +53,7 @@ class Publisher {
   void PublishTerminated(const Plan& plan);
   void PublishFindings(const Plan& plan, const State& state);
   void PublishStuck(const std::vector<Stuck>& stuck);
-  void SetPressure(Level level, const std::string& sizes);
+  void SetPressure(Level level, const Plan& plan, const Sizes& sizes);
   void SetCondition(kube::Condition condition);
   void Happened(std::string_view reason, bool warning, std::string message);
   void Happened(output::Happening event) {

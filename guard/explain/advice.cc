@@ -21,12 +21,17 @@ std::string CountItems(ListKind list, std::uint64_t items) {
   return Count(items, list == ListKind::kContainers ? "container" : "sandbox");
 }
 
+std::string Afterwards(Level level) {
+  return level == Level::kOver ? "A list will still be over the limit."
+                               : fmt::format("The level will then be {}.", Name(level));
+}
+
 // `plan` is the forecast of `now`.
 std::string DescribePrune(const Plan& now, const Plan& plan) {
   std::string text = fmt::format(
-      "Remove the dead containers and sandboxes that are safe to remove. The level will then be "
-      "{}. 'kubectl logs' stops working for removed containers.",
-      Name(LevelOf(SizesOf(plan.after), plan.marks)));
+      "Remove the dead containers and sandboxes that are safe to remove. {} 'kubectl logs' stops "
+      "working for removed containers.",
+      Afterwards(LevelOf(SizesOf(plan.after), plan.marks)));
   if (now.level == Level::kOver) text += " Do this before you delete any pod.";
   if (now.recovery.next)
     text += " The configuration file has restart-kubelet: true, so this also RESTARTS THE KUBELET.";
@@ -70,7 +75,6 @@ class Adviser {
 
   std::vector<Advice> Run() {
     for (const Stuck& stuck : plan_.stuck) advice_.push_back({Explain(stuck)});
-    ExplainWhatIsKept();
     if (!observation_.complete()) {
       advice_.push_back(
           {"A list could be read only in part, so only superseded items can be removed. Check the "
@@ -86,6 +90,7 @@ class Adviser {
     } else {
       WithoutTheApi();
     }
+    ExplainWhatIsKept();
     return std::move(advice_);
   }
 
@@ -98,9 +103,7 @@ class Adviser {
   }
 
   void ExplainWhatIsKept() {
-    const ListKind list = plan_.after.sandboxes.reply_bytes > plan_.after.containers.reply_bytes
-                              ? ListKind::kSandboxes
-                              : ListKind::kContainers;
+    const ListKind list = Fuller(SizesOf(plan_.after));
     // A watch's view cannot tell a deleted pod from one that it has yet to hear of.
     const Analysis confirmed = Analyse(observation_, policy_, state_);
     std::map<std::pair<Reason, Doubt>, Tally> kept;
@@ -165,7 +168,11 @@ class Adviser {
                            : "Check --kubelet-lists and --message-limit. A kubelet that is really "
                              "blind turns NotReady within three minutes.")});
     }
+    AdviseRescue(plain);
     ExplainUnsettled();
+  }
+
+  void AdviseRescue(const Sizes& plain) {
     Policy restarting = policy_;
     restarting.restart_kubelet = true;
     restarting.evict = false;
@@ -173,12 +180,16 @@ class Adviser {
     const Sizes recovered = SizesOf(Forecast(recovery, restarting, state_).plan().after);
     const bool restart_helps = recovery.recovery.next && Total(recovered) < Total(plain);
     if (restart_helps) {
-      advice_.push_back({fmt::format("Restart the kubelet, report the real results of the pods "
-                                     "that have finished, and remove them. No work runs twice, and "
-                                     "the level is then {}. Add --dry-run to see the pods first.",
-                                     Name(LevelOf(recovered, plan_.marks))),
-                         "prune --restart-kubelet"});
-      if (LevelOf(recovered, plan_.marks) != Level::kOver) return;
+      const Level level = LevelOf(recovered, plan_.marks);
+      // Where it ends the outage, no obstacle to a plain prune matters now.
+      advice_.insert(
+          level == Level::kOver ? advice_.end() : advice_.begin(),
+          {fmt::format("Restart the kubelet, report the real results of the pods that have "
+                       "finished, and remove them. No work runs twice. {} Do this before you "
+                       "delete any pod. Add --dry-run to see the pods first.",
+                       Afterwards(level)),
+           "prune --restart-kubelet"});
+      if (level != Level::kOver) return;
     }
     if (plan_.evictions.over_cap > 0) {
       return advice_.push_back(
@@ -259,7 +270,8 @@ std::string Explain(const Stuck& stuck) {
 std::vector<Advice> AdviseOnTheRest(const Plan& plan, const Policy& policy, const State& state) {
   const Forecast later(plan, policy, state);
   const Plan& forecast = later.plan();
-  const bool well = LevelOf(SizesOf(forecast.after), plan.marks) == Level::kOk;
+  const Level level = LevelOf(SizesOf(forecast.after), plan.marks);
+  const bool well = level == Level::kOk;
   std::vector<Advice> advice;
   if (std::string spared = SparedItems(forecast, policy);
       !spared.empty() && (!well || policy.all)) {
@@ -269,8 +281,8 @@ std::vector<Advice> AdviseOnTheRest(const Plan& plan, const Policy& policy, cons
   }
   for (std::string& hold : Holds(forecast, policy, state)) advice.push_back({std::move(hold)});
   if (well) return advice;
-  std::ranges::move(Adviser(ForNewPrune(plan, policy, state), forecast).Run(),
-                    std::back_inserter(advice));
+  const std::vector<Advice> steps = Adviser(ForNewPrune(plan, policy, state), forecast).Run();
+  advice.insert(level == Level::kOver ? advice.begin() : advice.end(), steps.begin(), steps.end());
   if (policy.only_namespace.empty()) return advice;
   for (Advice& each : advice) {
     if (each.command.starts_with("prune"))
@@ -284,12 +296,23 @@ std::vector<Advice> AdviseOnTheRest(const Plan& plan, const Policy& policy, cons
 
 std::vector<Advice> Advise(const Plan& plan, const Policy& policy) {
   std::vector<Advice> advice = AdviseOnTheRest(plan, policy, {});
-  if (plan.has_work() || !plan.deletions.pods.empty())
-    advice.insert(advice.begin(), {DescribePrune(plan, Forecast(plan, policy).plan()), "prune"});
+  if (plan.has_work() || !plan.deletions.pods.empty()) {
+    const Forecast later(plan, policy);
+    const Advice prune{DescribePrune(plan, later.plan()), "prune"};
+    const auto prunes_too = [](const Advice& each) { return each.command.starts_with("prune"); };
+    // A prune that leaves the node down only costs the other tenants their logs.
+    if (LevelOf(SizesOf(later.plan().after), plan.marks) != Level::kOver) {
+      advice.insert(advice.begin(), prune);
+    } else if (std::ranges::none_of(advice, prunes_too)) {
+      advice.push_back(prune);
+    }
+  }
   if (plan.terminated && plan.terminated->over()) {
     const auto surplus = ChooseSurplus(*plan.terminated, plan.index, policy, plan.seen.machine.now);
     advice.push_back(
-        {fmt::format("See the terminated pods that are over the threshold{}.",
+        {fmt::format("This node has {}, and its threshold is {}. See those that are over it{}.",
+                     Count(plan.terminated->pods.size(), "terminated pod"),
+                     plan.terminated->threshold,
                      std::ranges::any_of(surplus, [](const Surplus& each) { return each.due(); })
                          ? "; prune --terminated-pods=delete deletes them"
                          : ""),

@@ -14,7 +14,7 @@ struct Advice {
   std::string command;  // What follows "cri-guard". Empty if the step is in `why`.
 };
 
-// What a prune would do, if anything, and then what to do about the rest.
+// First the step that ends the trouble, if there is one. Then what explains it, and the rest.
 std::vector<Advice> Advise(const Plan& plan, const Policy& policy);
 
 // For what the plan holds back, and for the lists that it leaves at `high` or `over`.

@@ -1,5 +1,7 @@
 #include "guard/explain/causes.h"
 
+#include <absl/container/flat_hash_set.h>
+
 #include <algorithm>
 #include <array>
 
@@ -13,6 +15,7 @@ using GroupKey = std::tuple<std::string_view, std::string_view, std::string_view
 
 struct Group {
   GroupKey key;
+  std::string_view first_name;  // The key's name is a view of this.
   const Share* heaviest = nullptr;
   bool several_owners = false;
   std::uint64_t bytes = 0;
@@ -21,11 +24,6 @@ struct Group {
   std::uint64_t items = 0;
   std::array<std::uint64_t, 5> by_pile{};
 };
-
-// Others are made anew for each run, and so count together.
-bool HasLastingName(std::string_view kind) {
-  return kind == "CronJob" || kind == "Deployment" || kind == "StatefulSet" || kind == "DaemonSet";
-}
 
 Cause::Pile PileOf(const Share& share) {
   using enum Cause::Pile;
@@ -37,10 +35,39 @@ Cause::Pile PileOf(const Share& share) {
   return share.earlier_runs > kFew && 2 * share.earlier_runs >= share.items ? kRestarts : kLivePods;
 }
 
-GroupKey KeyOf(const Share& share) {
-  const std::string_view name = share.owner_name;
-  return {share.pod_namespace, share.owner_kind,
-          HasLastingName(share.owner_kind) ? name : NamePrefix(name), share.list};
+GroupKey KeyOf(const Share& share, std::string_view name) {
+  return {share.pod_namespace, share.owner_kind, name, share.list};
+}
+
+std::size_t HashOf(const GroupKey& key) {
+  const auto [pod_namespace, kind, name, list] = key;
+  return absl::HashOf(base::TextHash()(pod_namespace), base::TextHash()(kind),
+                      base::TextHash()(name), list);
+}
+
+// For each share, the name by which it counts.
+std::vector<std::string_view> GroupNames(std::span<const Share* const> shares) {
+  const auto without_tail = [](std::string_view name) {
+    const bool has_tail =
+        name.size() > kRandomTail + 1 && name[name.size() - kRandomTail - 1] == '-';
+    return has_tail ? StablePart(name.substr(0, name.size() - kRandomTail - 1)) : "";
+  };
+  std::vector<std::string_view> names;
+  names.reserve(shares.size());
+  absl::flat_hash_set<std::size_t> with_random_tail;
+  for (const Share* share : shares) {
+    const std::string_view name = share->owner_name;
+    names.push_back(HasLastingName(share->owner_kind) ? name : StablePart(name));
+    if (names.back() == without_tail(name))
+      with_random_tail.insert(HashOf(KeyOf(*share, names.back())));
+  }
+  // One such tail in fourteen has no digit, and only the names beside it show that it is no word.
+  for (std::size_t i = 0; i < shares.size() && !with_random_tail.empty(); ++i) {
+    const std::string_view head = without_tail(names[i]);
+    if (!head.empty() && with_random_tail.contains(HashOf(KeyOf(*shares[i], head))))
+      names[i] = head;
+  }
+  return names;
 }
 
 void AddShare(const Share& share, Group& group) {
@@ -54,13 +81,15 @@ void AddShare(const Share& share, Group& group) {
   group.by_pile.at(static_cast<std::size_t>(PileOf(share))) += share.bytes;
 }
 
-Cause CauseOf(const Group& group, std::string_view prefix) {
+Cause CauseOf(const Group& group) {
   const Share& top = *group.heaviest;
-  const bool by_prefix = group.several_owners || (top.owner_kind.empty() && prefix != top.pod);
+  const std::string_view part = std::get<2>(group.key);
+  const bool by_prefix =
+      group.several_owners || (top.owner_kind.empty() && !part.empty() && part != top.pod);
   return {.pod_namespace = std::string(top.pod_namespace),
           .owner_kind = std::string(top.owner_kind),
-          .owner_name = std::string(by_prefix ? prefix : top.owner_name),
-          .by_prefix = by_prefix,
+          .owner_name = std::string(by_prefix ? part : top.owner_name),
+          .pattern = by_prefix ? NamePattern(group.first_name, part) : "",
           .list = top.list,
           .bytes = group.bytes,
           .recent_bytes = group.recent_bytes,
@@ -118,29 +147,35 @@ std::string FieldName(const cri::HeavyEntry& entry, ListKind list) {
 
 // By sorting, since a map of 150,000 Jobs would take more memory than their pods.
 std::vector<Cause> FindCauses(std::span<const Share* const> shares, std::size_t most) {
+  const std::vector<std::string_view> names = GroupNames(shares);
+  const auto key_of = [&](std::size_t i) { return KeyOf(*shares[i], names[i]); };
   std::vector<std::pair<std::size_t, std::size_t>> by_hash;
   by_hash.reserve(shares.size());
+  Sizes whole;
   for (std::size_t i = 0; i < shares.size(); ++i) {
-    const auto [pod_namespace, kind, name, list] = KeyOf(*shares[i]);
-    by_hash.emplace_back(absl::HashOf(base::TextHash()(pod_namespace), base::TextHash()(kind),
-                                      base::TextHash()(name), list),
-                         i);
+    by_hash.emplace_back(HashOf(key_of(i)), i);
+    whole[shares[i]->list] += shares[i]->bytes;
   }
   std::ranges::sort(by_hash);
   const auto heavier = [](const Group& a, const Group& b) {
     return std::tie(b.bytes, a.key) < std::tie(a.bytes, b.key);
   };
   std::vector<Group> top;
+  std::optional<Group> first;
   for (auto next = by_hash.begin(); next != by_hash.end();) {
-    Group group{.key = KeyOf(*shares[next->second])};
-    for (; next != by_hash.end() && KeyOf(*shares[next->second]) == group.key; ++next)
+    Group group{.key = key_of(next->second), .first_name = shares[next->second]->owner_name};
+    for (; next != by_hash.end() && key_of(next->second) == group.key; ++next)
       AddShare(*shares[next->second], group);
+    if (group.heaviest->list == Fuller(whole) && (!first || heavier(group, *first))) first = group;
     top.insert(std::ranges::upper_bound(top, group, heavier), group);
     if (top.size() > most) top.pop_back();
   }
   std::vector<Cause> causes;
-  causes.reserve(top.size());
-  for (const Group& group : top) causes.push_back(CauseOf(group, std::get<2>(group.key)));
+  if (first) causes.push_back(CauseOf(*first));
+  for (const Group& group : top) {
+    if (causes.size() < most && (!first || group.key != first->key))
+      causes.push_back(CauseOf(group));
+  }
   return causes;
 }
 
@@ -161,6 +196,12 @@ std::vector<Cause> FindCauses(const Observation& observation, const PodIndex& in
       if (pod.api != nullptr && !pod.api->owner.kind.empty()) {
         share.owner_kind = pod.api->owner.kind;
         share.owner_name = pod.api->owner.name;
+      }
+      for (const Index sandbox : index.of_pod.sandboxes[i]) {
+        const auto& labelled = observation.runtime.sandboxes.items[sandbox].workload;
+        if (pod.api != nullptr || labelled.name.empty()) continue;
+        share.owner_kind = labelled.kind();
+        share.owner_name = labelled.name;
       }
       AddItems(items, index.of_pod[list][i], observation.machine.now, share);
     }

@@ -12,7 +12,8 @@ namespace guard {
 struct Share {
   std::string_view pod_namespace;
   std::string_view pod;
-  std::string_view owner_kind;  // "Pod" for a bare one; empty where the API does not say.
+  std::string_view
+      owner_kind;  // "Pod" for a bare one; empty where neither the API nor a label says.
   std::string_view owner_name;
   cri::HeavyEntry heaviest;  // Its bytes are those of all the pod's items.
   std::uint64_t bytes = 0;
@@ -40,7 +41,7 @@ struct Cause {
   std::string pod_namespace;
   std::string owner_kind;
   std::string owner_name;
-  bool by_prefix = false;  // Several owners, whose names start with `owner_name`.
+  std::string pattern;  // "build-*" for several owners, whose names share `owner_name`; or empty.
   ListKind list = ListKind::kContainers;
   std::uint64_t bytes = 0;
   std::uint64_t recent_bytes = 0;
@@ -55,7 +56,7 @@ struct Cause {
   std::uint64_t field_bytes = 0;
 };
 
-// The `most` heaviest, heaviest first.
+// The `most` heaviest. The heaviest of the fuller list comes first, and then the others by weight.
 std::vector<Cause> FindCauses(std::span<const Share* const> shares, std::size_t most);
 // On this node, from what the runtime really holds.
 std::vector<Cause> FindCauses(const Observation& observation, const PodIndex& index,

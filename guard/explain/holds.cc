@@ -48,7 +48,8 @@ class HoldTally {
 std::string_view HolderOf(Hold hold) {
   constexpr auto kHolders = std::to_array<std::string_view>(
       {"", "--terminated-pod-min-age", "--keep-failed", "--keep-succeeded",
-       "a container that may still run, until it ends", "Argo, until it has read the result"});
+       "a container that may still run, until it ends",
+       "Argo, Volcano or Kubeflow, which may still need the result"});
   return kHolders.at(static_cast<std::size_t>(hold));
 }
 

@@ -44,10 +44,11 @@ std::string_view WhatToChange(const Rejection& rejection) {
 void StormTally::Add(std::string_view pod_namespace, std::string_view pod, const Owner& owner,
                      const Rejection& rejection, base::Time created_at) {
   Owner named = owner;
-  if (!owner.only_replaces && owner.kind != "CronJob")
-    named.name = NamePrefix(owner.kind.empty() ? pod : owner.name);
-  auto& [storm, created] = by_owner_[{std::string(pod_namespace), named.kind, named.name}];
-  if (named.name != owner.name) named.name += "-*";
+  const std::string_view name = owner.kind.empty() ? pod : owner.name;
+  const std::string_view part =
+      owner.only_replaces || owner.kind == "CronJob" ? name : StablePart(name);
+  auto& [storm, created] = by_owner_[{std::string(pod_namespace), named.kind, std::string(part)}];
+  if (part != owner.name) named.name = NamePattern(name, part);
   created.push_back(created_at);
   if (created_at < storm.newest) return;
   storm = {.pod_namespace = std::string(pod_namespace),

@@ -11,7 +11,7 @@ namespace guard {
 
 struct Storm {
   std::string pod_namespace;
-  Owner owner;  // Owners of one run, and bare pods, count together by the start of their names.
+  Owner owner;  // Owners of one run, and bare pods, count together by their names' stable part.
   Rejection rejection;  // Of the newest pod.
   std::uint64_t pods = 0;
   double pods_per_second = 0;  // In its last minutes.

@@ -1,7 +1,10 @@
 #include "guard/explain/weight.h"
 
+#include <absl/strings/str_split.h>
+
 #include <protozero/varint.hpp>
 
+#include "base/text.h"
 #include "guard/explain/causes.h"
 
 namespace guard {
@@ -42,9 +45,11 @@ std::uint64_t ImageBytes(const ContainerShape& container, RuntimeKind runtime) {
     return Field(Field(kIdBytes)) + Field(container.repository + 1 + kDigestBytes) +
            Field(kIdBytes);
   // Its number, 18, takes a second byte.
-  const std::uint64_t as_written =
-      runtime == RuntimeKind::kContainerd ? 1 + Field(container.image) : 0;
-  return Field(Field(kDigestBytes) + as_written) + Field(kDigestBytes);
+  const bool has_written =
+      runtime == RuntimeKind::kContainerd || runtime == RuntimeKind::kContainerd23;
+  const std::uint64_t as_written = has_written ? 1 + Field(container.image) : 0;
+  const std::uint64_t image_id = runtime == RuntimeKind::kContainerd23 ? Field(kDigestBytes) : 0;
+  return Field(Field(kDigestBytes) + as_written) + Field(kDigestBytes) + image_id;
 }
 
 std::uint64_t ContainerBytes(const PodShape& pod, const ContainerShape& container,
@@ -72,11 +77,20 @@ std::uint64_t EntryBytes(std::size_t key, std::size_t value) {
 RuntimeKind RuntimeOf(const ApiNode& node) {
   if (node.runtime == "cri-o") return RuntimeKind::kCrio;
   if (node.runtime == "docker") return RuntimeKind::kDocker;
-  return node.runtime_version.starts_with("1.6.") ? RuntimeKind::kContainerd16
-                                                  : RuntimeKind::kContainerd;
+  const std::pair<std::string, std::string> parts = absl::StrSplit(node.runtime_version, '.');
+  const std::pair version(base::ParseInteger(parts.first).value_or(0),
+                          base::ParseInteger(parts.second).value_or(0));
+  if (version.first == 1 && version.second == 6) return RuntimeKind::kContainerd16;
+  return version.first > 2 || (version.first == 2 && version.second >= 3)
+             ? RuntimeKind::kContainerd23
+             : RuntimeKind::kContainerd;
 }
 
 void PodShape::AddEntry(bool label, std::string_view key, std::size_t value_bytes) {
+  // A mirror pod has these. The kubelet gives the first two to every sandbox, and the last to none.
+  if (!label && (key == "kubernetes.io/config.seen" || key == cri::kSourceAnnotation ||
+                 key == "kubernetes.io/config.mirror"))
+    return;
   const std::uint64_t bytes = EntryBytes(key.size(), value_bytes);
   entry_bytes += bytes;
   if (bytes <= heaviest_bytes || bytes < cri::HeavyEntry::kLeastBytes) return;

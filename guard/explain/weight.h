@@ -42,7 +42,7 @@ struct Weight {
 };
 
 // They differ in how they name a container's image.
-enum class RuntimeKind : std::uint8_t { kContainerd, kContainerd16, kCrio, kDocker };
+enum class RuntimeKind : std::uint8_t { kContainerd, kContainerd16, kContainerd23, kCrio, kDocker };
 RuntimeKind RuntimeOf(const ApiNode& node);
 
 Weight WeighPod(const PodShape& pod, RuntimeKind runtime);

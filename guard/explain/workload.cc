@@ -5,23 +5,26 @@
 namespace guard {
 namespace {
 
+constexpr std::string_view kDigits = "0123456789";
+
 bool Only(std::string_view text, std::string_view characters) {
   return !text.empty() && text.find_first_not_of(characters) == std::string_view::npos;
 }
 
-bool LooksGenerated(std::string_view part) {
-  constexpr std::string_view kDigits = "0123456789";
+// A short number is not: it may as well tell two teams apart.
+bool LooksGenerated(std::string_view word, bool first, bool last) {
   constexpr std::size_t kSuffixLength = 5;
   // Kubernetes leaves out vowels, so that a random suffix spells no word.
-  return Only(part, kDigits) ||
-         (part.size() >= kSuffixLength && Only(part, "bcdfghjklmnpqrstvwxz2456789")) ||
-         (part.size() >= 4 && Only(part, "0123456789abcdef") &&
-          part.find_first_of(kDigits) != std::string_view::npos);
+  if (word.size() >= kSuffixLength && Only(word, "bcdfghjklmnpqrstvwxz0123456789")) return true;
+  const std::size_t digit = word.find_first_of(kDigits);
+  if (digit == std::string_view::npos) return false;
+  if (word.size() >= 4 && Only(word, "0123456789abcdef")) return true;
+  // People put digits at the end of a word, as in "postgres14".
+  return !first && word.size() >= kRandomTail &&
+         (!Only(word.substr(digit), kDigits) || (last && word.size() == kRandomTail));
 }
 
-}  // namespace
-
-Owner TopOwner(Owner controller, std::string_view template_hash) {
+Owner BuiltInOwner(Owner controller, std::string_view template_hash) {
   // A CronJob ends a Job's name with the time in minutes. These span 2017 to 2065, and no date
   // such as 20261227 lies between them.
   constexpr std::int64_t kEarliest = 25'000'000;
@@ -31,19 +34,46 @@ Owner TopOwner(Owner controller, std::string_view template_hash) {
   const std::string_view suffix = std::string_view(controller.name).substr(dash + 1);
   if (controller.kind == "ReplicaSet" && suffix == template_hash)
     return {"Deployment", controller.name.substr(0, dash), controller.only_replaces};
-  if (controller.kind != "Job" || !Only(suffix, "0123456789")) return controller;
+  if (controller.kind != "Job" || !Only(suffix, kDigits)) return controller;
   const std::int64_t minutes = base::ParseInteger(suffix).value_or(0);
   if (minutes < kEarliest || minutes > kLatest) return controller;
   return {"CronJob", controller.name.substr(0, dash)};
 }
 
-std::string_view NamePrefix(std::string_view name) {
-  for (std::size_t dash = name.rfind('-');
-       dash != std::string_view::npos && dash > 0 && LooksGenerated(name.substr(dash + 1));
-       dash = name.rfind('-')) {
-    name = name.substr(0, dash);
+}  // namespace
+
+Owner TopOwner(Owner controller, std::string_view template_hash,
+               const cri::LabelledWorkload<std::string>& labelled) {
+  // Such a label on a pod that is only ever replaced is no sign of a run.
+  if (!labelled.name.empty() && !controller.only_replaces && controller.kind != "StatefulSet")
+    return {std::string(labelled.kind()), labelled.name};
+  return BuiltInOwner(std::move(controller), template_hash);
+}
+
+bool HasLastingName(std::string_view kind) {
+  return kind == "CronJob" || kind == "Deployment" || kind == "StatefulSet" || kind == "DaemonSet";
+}
+
+std::string_view StablePart(std::string_view name) {
+  std::size_t begin = 0;
+  std::size_t end = 0;
+  for (std::size_t at = 0, stop = 0; at < name.size(); at = stop + 1) {
+    stop = std::min(name.find('-', at), name.size());
+    const std::string_view word = name.substr(at, stop - at);
+    if (LooksGenerated(word, at == 0, stop == name.size())) {
+      if (end > begin) break;
+      begin = end = std::min(stop + 1, name.size());
+    } else if (at == 0 || !Only(word, kDigits)) {
+      end = stop;
+    }
   }
-  return name;
+  return name.substr(begin, end - begin);
+}
+
+std::string NamePattern(std::string_view name, std::string_view part) {
+  if (part.empty()) return "*";
+  return (part.begin() == name.begin() ? "" : "*-") + std::string(part) +
+         (part.end() == name.end() && part.size() < name.size() ? "" : "-*");
 }
 
 }  // namespace guard

@@ -13,7 +13,7 @@ absl::StatusOr<KubeletMetrics> ReadKubeletMetrics(kube::Client& client, const st
   ASSIGN_OR_RETURN(
       const auto response,
       client.Open({.path = fmt::format("/api/v1/nodes/{}/proxy/metrics", kube::UrlEscape(node))},
-                  "get nodes/proxy"));
+                  kube::kProxyRight));
   const std::string text = response->Read(kMostBytes);
   if (text.size() == kMostBytes) return absl::OutOfRangeError("the answer is too long");
   RETURN_IF_ERROR(response->status());
@@ -29,9 +29,9 @@ absl::StatusOr<KubeletMetrics> ReadKubeletMetrics(kube::Client& client, const st
     const absl::string_view name = line.substr(0, line.find_first_of("{ "));
     // The kubelet never resets the count of a state that no container is in any longer, and
     // containers only pass through the other two.
-    if (name == "kubelet_running_containers" &&
-        (absl::StrContains(line, R"("running")") || absl::StrContains(line, R"("exited")"))) {
-      metrics.containers += value;
+    if (name == "kubelet_running_containers") {
+      if (absl::StrContains(line, R"("running")")) metrics.running = value;
+      if (absl::StrContains(line, R"("exited")")) metrics.exited = value;
     }
     if (name == "kubelet_running_pods") metrics.ready_sandboxes = value;
     if (name == "kubelet_pleg_last_seen_seconds")

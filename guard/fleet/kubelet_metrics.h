@@ -7,7 +7,8 @@ namespace guard::fleet {
 
 // The counts are of the last list that it could read.
 struct KubeletMetrics {
-  std::uint64_t containers = 0;
+  std::uint64_t running = 0;
+  std::uint64_t exited = 0;  // Once none is left, it stays at its last count.
   std::uint64_t ready_sandboxes = 0;
   std::uint64_t list_errors = 0;
   std::optional<base::Time> listed_at;

@@ -11,38 +11,62 @@ namespace {
 using output::Document;
 using output::Write;
 
-Document DescribeNode(const NodeEstimate& each) {
-  return {{"name", each.node.name},
-          {"containersBytes", each.bytes.containers},
-          {"sandboxesBytes", each.bytes.sandboxes},
-          {"level", Name(each.level)},
-          {"terminatedPods", each.terminated_pods},
-          {"blind", each.blind},
-          {"reporting", !each.node.silent},
-          {"guarded", each.guarded},
-          {"containersLeftBehind", each.left_behind ? Document(*each.left_behind) : Document()},
-          {"causes", output::Describe(each.causes, each.bytes)},
-          {"storms", output::Describe(each.storms)}};
+std::string_view SourceOf(const NodeEstimate& node) {
+  return node.measured ? "measured" : "estimated";
 }
 
-void PrintNodes(const Survey& survey, bool wide) {
-  const auto size = [&](std::uint64_t bytes) {
-    return fmt::format("{} ({}%)", base::HumanSize(bytes), 100 * bytes / survey.marks.limit);
-  };
-  std::vector<std::string_view> headings{"NODE",       "LEVEL", "CONTAINERS", "SANDBOXES",
-                                         "TERMINATED", "GUARD", "TOP CAUSE"};
+Document OrNull(std::optional<std::uint64_t> number) {
+  return number ? Document(*number) : Document();
+}
+
+std::string ListSize(std::uint64_t bytes, const NodeEstimate& node) {
+  return fmt::format("{} ({}%)", base::HumanSize(bytes), 100 * bytes / node.limit);
+}
+
+// "1500 > 1000"
+std::string Against(std::uint64_t count, std::optional<std::uint64_t> most) {
+  return most && count > *most ? fmt::format("{} > {}", count, *most) : std::to_string(count);
+}
+
+Document DescribeNode(const NodeEstimate& each) {
+  return {
+      {"name", each.node.name},
+      {"sizes", SourceOf(each)},
+      {"measuredAt", output::TimeOrNull(each.measured ? each.node.guard_heartbeat : std::nullopt)},
+      {"limitBytes", each.limit},
+      {"containersBytes", each.bytes.containers},
+      {"sandboxesBytes", each.bytes.sandboxes},
+      {"level", Name(each.level)},
+      {"needsAttention", each.needs_attention()},
+      {"deadItems", each.dead_items},
+      {"budget", OrNull(each.budget)},
+      {"terminatedPods", each.terminated_pods},
+      {"terminatedThreshold", OrNull(each.terminated_threshold)},
+      {"blind", each.blind},
+      {"reporting", !each.node.silent},
+      {"guarded", each.guarded},
+      {"containersLeftBehind", OrNull(each.left_behind)},
+      {"causes", output::Describe(each.causes, each.bytes)},
+      {"storms", output::Describe(each.storms)}};
+}
+
+void PrintNodes(std::span<const NodeEstimate> nodes, bool wide) {
+  std::vector<std::string_view> headings{"NODE", "LEVEL",      "CONTAINERS", "SANDBOXES", "SIZES",
+                                         "DEAD", "TERMINATED", "GUARD",      "TOP CAUSE"};
   if (wide)
     headings.insert(headings.end(), {"LIVE PODS", "LEFT BEHIND", "RUNTIME", "HEAVIEST FIELD"});
   output::Table table(headings);
-  for (const NodeEstimate& each : survey.nodes) {
+  for (const NodeEstimate& each : nodes) {
     const Cause* top = each.causes.empty() ? nullptr : &each.causes.front();
     const std::vector<std::string> cells{
         each.node.name,
         fmt::format("{}{}{}{}", Name(each.level), each.blind ? ",BLIND" : "",
                     each.in_storm() ? ",STORM" : "", each.node.silent ? ",NOT-REPORTING" : ""),
-        size(each.bytes.containers),
-        size(each.bytes.sandboxes),
-        std::to_string(each.terminated_pods),
+        ListSize(each.bytes.containers, each),
+        ListSize(each.bytes.sandboxes, each),
+        std::string(SourceOf(each)),
+        Against(each.dead_items, each.budget),
+        Against(each.terminated_pods, each.terminated_threshold),
         each.guarded ? "yes" : "no",
         each.in_storm() && !each.at_risk() ? WorkloadName(each.storms.front())
         : top != nullptr                   ? output::WorkloadName(*top)
@@ -65,39 +89,78 @@ void PrintStorms(const Survey& survey) {
     for (const Storm& storm : each.storms) {
       if (shown.size() >= kMostShown || !shown.insert(WorkloadName(storm)).second) continue;
       if (shown.size() == 1) Write("\nRejected pods:\n");
-      Write(base::Printable(
-                fmt::format("  {}: {} {}", each.node.name, Sentence(storm, now), Remedy(storm))) +
-            "\n");
+      Write(output::Wrap(
+          fmt::format("{}: {} {}", each.node.name, Sentence(storm, now), Remedy(storm)), "  "));
     }
   }
 }
 
-void PrintConclusion(const Survey& survey) {
-  const auto blind = std::ranges::count(survey.nodes, true, &NodeEstimate::blind);
+template <typename Test>
+std::size_t CountNodes(const Survey& survey, Test test) {
+  return static_cast<std::size_t>(std::ranges::count_if(survey.nodes, test));
+}
+
+// The first `shown` nodes have a row.
+void PrintTheRest(const Survey& survey, std::size_t shown, std::size_t urgent) {
+  const std::size_t well = survey.nodes.size() - urgent;
+  std::string text;
+  if (urgent > shown)
+    text = fmt::format("Also in need of attention: {}. ", base::Count(urgent - shown, "node"));
+  if (well > 0) {
+    const NodeEstimate& fullest = survey.nodes[urgent];
+    text += fmt::format("Fine: {}; the fullest is {}, at {}, {}. ", base::Count(well, "node"),
+                        fullest.node.name, ListSize(fullest.bytes[Fuller(fullest.bytes)], fullest),
+                        SourceOf(fullest));
+  }
+  Write(output::Wrap(text + "To see every node, add -o wide."));
+}
+
+void PrintTotals(const Survey& survey) {
   const auto at = [&](Level level) {
     return std::ranges::count(survey.nodes, level, &NodeEstimate::level);
   };
+  const std::size_t estimated = survey.nodes.size() - CountNodes(survey, &NodeEstimate::measured);
+  std::string text = fmt::format(
+      "{}: {} blind, {} over the limit, {} high, {} over the budget of dead items, {} with too "
+      "many "
+      "terminated pods, {} with a guard.",
+      base::Count(survey.nodes.size(), "node"), CountNodes(survey, &NodeEstimate::blind),
+      at(Level::kOver), at(Level::kHigh), CountNodes(survey, &NodeEstimate::over_budget),
+      CountNodes(survey, &NodeEstimate::over_threshold),
+      CountNodes(survey, &NodeEstimate::guarded));
+  if (estimated > 0)
+    text += fmt::format(
+        " For {}, sizes are estimates from the pods in the API, so a real list can be larger.",
+        base::Count(estimated, "node"));
+  const std::size_t mute =
+      CountNodes(survey, [](const NodeEstimate& each) { return each.guarded && !each.measured; });
+  if (mute > 0) {
+    text += fmt::format(
+        " The guard of {} publishes no measurement, so the estimate counts what it has removed. "
+        "Check its version, --dry-run and --node-condition.",
+        base::Count(mute, "node"));
+  }
+  const std::size_t silent =
+      CountNodes(survey, [](const NodeEstimate& each) { return each.node.silent; });
+  Write("\n" + output::Wrap(text));
+  if (silent > 0) {
+    Write(output::Wrap(fmt::format(
+        "The kubelet of {} has stopped reporting, for a reason that this command cannot see.",
+        base::Count(silent, "node"))));
+  }
+  for (const std::string& note : survey.notes) Write(output::Wrap(note));
+}
+
+void PrintNextStep(const NodeEstimate& worst) {
+  if (worst.in_storm() && !worst.at_risk())
+    return Write("\nNo list is near its limit, but pods are being rejected; see above.\n");
+  if (!worst.at_risk()) Write("\nNo list is near its limit.\n");
+  if (!worst.needs_attention()) return;
   Write(fmt::format(
-      "\n{}: {} blind, {} over, {} high, {} with a guard. Sizes are estimates from the pods in the "
-      "API, "
-      "so a real list can be larger.\n",
-      base::Count(survey.nodes.size(), "node"), blind, at(Level::kOver), at(Level::kHigh),
-      std::ranges::count(survey.nodes, true, &NodeEstimate::guarded)));
-  if (const auto silent = std::ranges::count_if(
-          survey.nodes, [](const NodeEstimate& each) { return each.node.silent; });
-      silent > 0)
-    Write(fmt::format(
-        "The kubelet of {} has stopped reporting, for a reason that this command cannot see.\n",
-        base::Count(silent, "node")));
-  for (const std::string& note : survey.notes) Write(base::Printable(note) + "\n");
-  const NodeEstimate& worst = survey.nodes.front();
-  if (!worst.at_risk())
-    return Write(worst.in_storm()
-                     ? "\nNo list is near its limit, but pods are being rejected; see above.\n"
-                     : "\nNo list is near its limit.\n");
-  Write(fmt::format(
-      "\nNext:\n  Log in to {}, and measure it. That also tells how to make room.\n    {}\n",
-      base::Printable(worst.node.name),
+      "\nNext:\n{}    {}\n",
+      output::Wrap(fmt::format("Log in to {}, and look at it. That also tells how to make room.",
+                               worst.node.name),
+                   "  "),
       output::Paint(output::Style::kBold, "sudo cri-guard inspect")));
 }
 
@@ -105,23 +168,29 @@ void PrintConclusion(const Survey& survey) {
 
 void PrintFleet(const Survey& survey, const Settings& settings) {
   constexpr std::size_t kCausesShown = 5;
+  constexpr std::size_t kNodesShown = 20;
   const Sizes& whole = survey.bytes_of_causes;
   if (settings.output != Output::kTable) {
     return output::Print(
-        {{"limitBytes", survey.marks.limit},
+        {{"limitBytes", settings.message_limit},
          {"causes", output::Describe(survey.causes, whole)},
          {"notes", survey.notes}},
         "nodes", survey.nodes.size(), [&](std::size_t i) { return DescribeNode(survey.nodes[i]); },
         settings.output);
   }
   if (survey.nodes.empty()) return Write("No nodes were found.\n");
-  PrintNodes(survey, settings.wide);
-  const NodeEstimate& worst = survey.nodes.front();
-  output::PrintCauses(std::span(survey.causes).first(std::min(kCausesShown, survey.causes.size())),
-                      whole,
-                      /*with_remedies=*/worst.at_risk());
+  const std::size_t urgent = CountNodes(survey, &NodeEstimate::needs_attention);
+  const std::size_t shown = settings.wide ? survey.nodes.size() : std::min(urgent, kNodesShown);
+  if (shown > 0) PrintNodes(std::span(survey.nodes).first(shown), settings.wide);
+  if (shown < survey.nodes.size()) PrintTheRest(survey, shown, urgent);
+  if (shown > 0) {
+    output::PrintCauses(
+        std::span(survey.causes).first(std::min(kCausesShown, survey.causes.size())), whole,
+        /*with_remedies=*/urgent > 0);
+  }
   PrintStorms(survey);
-  PrintConclusion(survey);
+  PrintTotals(survey);
+  PrintNextStep(survey.nodes.front());
 }
 
 }  // namespace guard::fleet

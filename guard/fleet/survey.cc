@@ -1,123 +1,15 @@
 #include "guard/fleet/survey.h"
 
 #include <algorithm>
-#include <deque>
 
 #include "base/threads.h"
 #include "guard/fleet/kubelet_metrics.h"
+#include "guard/fleet/pod_tally.h"
 #include "guard/kube/node_fields.h"
 #include "guard/kube/paging.h"
-#include "guard/kube/shape_fields.h"
 
 namespace guard::fleet {
 namespace {
-
-constexpr std::size_t kCausesOfNode = 3;
-constexpr std::size_t kCausesOfCluster = 10;
-
-// Adds up the pods of each node, and keeps of each only its two shares.
-class PodTally {
- public:
-  explicit PodTally(std::vector<NodeEstimate>& nodes)
-      : nodes_(nodes), shares_of_(nodes.size()), rejected_(nodes.size()) {
-    for (std::size_t i = 0; i < nodes.size(); ++i) by_name_[nodes[i].node.name] = i;
-  }
-
-  void Add(const kube::ShapedPod& pod) {
-    const auto found = by_name_.find(pod.node);
-    if (found == by_name_.end()) return;
-    NodeEstimate& node = nodes_[found->second];
-    if (pod.finished && !pod.deleting) ++node.terminated_pods;
-    if (pod.rejection && !pod.deleting) {
-      rejected_[found->second].Add(pod.pod_namespace, pod.name, pod.owner, *pod.rejection,
-                                   base::ParseTime(pod.created_at).value_or(base::Time()));
-    }
-    if (!pod.in_runtime) return;
-    if (!pod.finished) ++node.live_pods;
-    node.guarded = node.guarded || pod.is_ready_guard;
-    const Weight weight = WeighPod(pod.shape, RuntimeOf(node.node));
-    const bool bare = pod.owner.kind.empty();
-    Share share{.pod_namespace = Shared(pod.pod_namespace),
-                .pod = Copy(pod.name),
-                .owner_kind = bare ? "Pod" : Shared(pod.owner.kind),
-                .life = pod.finished ? Share::Life::kFinished : Share::Life::kLive};
-    share.owner_name = bare ? share.pod : Shared(pod.owner.name);
-    for (const ListKind list : kLists) {
-      share.list = list;
-      share.bytes = weight.bytes[list];
-      // The API's times are all in UTC, so they sort as text.
-      share.recent_bytes = pod.created_at > recent_ ? share.bytes : 0;
-      share.heaviest = weight.heaviest[list];
-      share.heaviest.key = Shared(share.heaviest.key);
-      share.items = list == ListKind::kSandboxes ? 1 : RecordsOf(pod.shape);
-      share.earlier_runs = list == ListKind::kSandboxes ? 0 : pod.restarts;
-      node.bytes[list] += share.bytes;
-      node.items[list] += share.items;
-      if (share.bytes > 0)
-        node.item_bytes[list].push_back(static_cast<std::uint32_t>(share.bytes / share.items));
-      if (share.bytes > 0) shares_of_[found->second].push_back(&shares_.emplace_back(share));
-    }
-  }
-
-  // Of that node, or with no name of all.
-  void Forget(const std::string& name) {
-    for (std::size_t i = 0; i < nodes_.size(); ++i) {
-      if (!name.empty() && nodes_[i].node.name != name) continue;
-      nodes_[i] = {.node = std::move(nodes_[i].node)};
-      shares_of_[i].clear();
-      rejected_[i] = {};
-    }
-    if (name.empty()) shares_.clear();
-  }
-
-  void SetCauses() {
-    for (std::size_t i = 0; i < nodes_.size(); ++i) {
-      nodes_[i].causes = FindCauses(shares_of_[i], kCausesOfNode);
-      nodes_[i].storms = rejected_[i].Storms(std::chrono::system_clock::now());
-    }
-  }
-
-  // What fills a few nodes would be lost among the DaemonSets of all the others.
-  void SetCausesOfCluster(Survey& survey) {
-    const bool any_at_risk = std::ranges::any_of(nodes_, &NodeEstimate::at_risk);
-    std::vector<const Share*> all;
-    for (const NodeEstimate& each : nodes_) {
-      if (any_at_risk && !each.at_risk()) continue;
-      const std::vector<const Share*>& shares = shares_of_[by_name_.at(each.node.name)];
-      all.insert(all.end(), shares.begin(), shares.end());
-      for (const ListKind list : kLists) survey.bytes_of_causes[list] += each.bytes[list];
-    }
-    survey.causes = FindCauses(all, kCausesOfCluster);
-  }
-
- private:
-  static std::uint32_t RecordsOf(const PodShape& pod) {
-    std::uint32_t records = 0;
-    for (const ContainerShape& each : pod.containers) records += each.records;
-    return records;
-  }
-
-  std::string_view Copy(std::string_view text) {
-    char* copy = static_cast<char*>(arena_.allocate(text.size(), 1));
-    std::ranges::copy(text, copy);
-    return {copy, text.size()};
-  }
-
-  // One copy for all the pods that have this text.
-  std::string_view Shared(std::string_view text) {
-    const auto found = texts_.find(text);
-    return found != texts_.end() ? *found : *texts_.insert(Copy(text)).first;
-  }
-
-  std::vector<NodeEstimate>& nodes_;
-  TextMap<std::string, std::size_t> by_name_;
-  std::deque<Share> shares_;
-  std::vector<std::vector<const Share*>> shares_of_;
-  std::vector<StormTally> rejected_;
-  cri::Arena arena_;
-  TextSet<std::string_view> texts_;
-  std::string recent_ = base::FormatTime(std::chrono::system_clock::now() - kRecent);
-};
 
 // A list that expires half-way starts again, so `forget` is called before each try.
 absl::Status ReadWholeList(kube::Client& client, const kube::ListRequest& request,
@@ -150,8 +42,32 @@ absl::Status ReadPods(kube::Client& client, bool selected, const Survey& survey,
         ReadWholeList(client, {"/api/v1/pods" + query, "PodList", "list pods in all namespaces"},
                       pods, [&] { tally.Forget(name); }));
   }
-  tally.SetCauses();
   return absl::OkStatus();
+}
+
+// `node` has its estimate.
+void TakeMeasurementAndLimits(const Settings& settings, NodeEstimate& node) {
+  // A guard that has died, or has lost the API, leaves its condition behind.
+  const auto written_within = [&](base::Duration time) {
+    return node.node.guard_heartbeat > std::chrono::system_clock::now() - time;
+  };
+  const Policy& policy = settings.policy;
+  node.guarded = node.guarded || written_within(3 * kConditionHeartbeat);
+  if (!written_within(3 * kConditionHeartbeat)) node.node.guard_condition.reset();
+  node.limit = settings.message_limit;
+  if (!policy.budget_by_default || RuntimeOf(node.node) != RuntimeKind::kDocker)
+    node.budget = policy.max_dead_containers;
+  node.terminated_threshold =
+      policy.terminated_threshold ? policy.terminated_threshold : node.node.pod_capacity;
+  // The minute is for its cycle, and for the difference between its clock and ours.
+  const std::optional<Measurement>& measurement = node.node.measurement;
+  if (!measurement || !written_within(kConditionHeartbeat + std::chrono::minutes(1))) return;
+  node.measured = true;
+  node.bytes = measurement->bytes;
+  node.limit = measurement->limit;
+  node.dead_items = measurement->dead_items;
+  node.budget = measurement->budget;
+  node.terminated_threshold = measurement->terminated_threshold;
 }
 
 void AddKubeletMetrics(const KubeletMetrics& metrics, NodeEstimate& node) {
@@ -159,10 +75,13 @@ void AddKubeletMetrics(const KubeletMetrics& metrics, NodeEstimate& node) {
   constexpr std::chrono::seconds kLongestPause{30};
   constexpr Sizes kPlainItem{.containers = 720, .sandboxes = 400};
   const auto beyond = [](std::uint64_t counted, std::uint64_t known) {
-    // The kubelet keeps its last count of exited containers when none is left.
-    constexpr std::uint64_t kStale = 5;
-    return counted > known + kStale ? counted - known : 0;
+    constexpr std::uint64_t kComingAndGoing = 5;
+    return counted > known + kComingAndGoing ? counted - known : 0;
   };
+  // A stale count is what a kubelet removed between its last two lists, which is never a pile. It
+  // can be stale only if no pod has an exited container.
+  constexpr std::uint64_t kMostStale = 200;
+  const bool stale = node.dead_items == 0 && metrics.exited <= kMostStale;
   // One heavy pod must not make all the others heavy.
   const auto typical = [&](ListKind list) {
     std::vector<std::uint32_t>& sizes = node.item_bytes[list];
@@ -170,9 +89,10 @@ void AddKubeletMetrics(const KubeletMetrics& metrics, NodeEstimate& node) {
     std::ranges::sort(sizes);
     return std::uint64_t{sizes[(sizes.size() - 1) / 2]};
   };
-  const Sizes extra{beyond(metrics.containers, node.items.containers),
+  const Sizes extra{beyond(metrics.running + (stale ? 0 : metrics.exited), node.items.containers),
                     beyond(metrics.ready_sandboxes, node.live_pods)};
   node.left_behind = extra.containers;
+  node.dead_items += extra.containers;
   for (const ListKind list : kLists) {
     node.bytes[list] += extra[list] * typical(list);
     node.items[list] += extra[list];
@@ -186,7 +106,11 @@ void AddKubeletMetrics(const KubeletMetrics& metrics, NodeEstimate& node) {
 // A reply of metrics is as long as fifty pods, so only the worst nodes are asked.
 void AskKubelets(kube::Client& client, std::size_t count, Survey& survey) {
   constexpr std::size_t kAtOnce = 8;
-  count = std::min(count, survey.nodes.size());
+  std::vector<NodeEstimate*> estimated;
+  for (NodeEstimate& each : survey.nodes) {
+    if (!each.measured) estimated.push_back(&each);
+  }
+  count = std::min(count, estimated.size());
   std::vector<absl::Status> failures(count);
   std::atomic<std::size_t> failed = 0;
   std::atomic<std::size_t> answered = 0;
@@ -194,42 +118,47 @@ void AskKubelets(kube::Client& client, std::size_t count, Survey& survey) {
     // Where the first all fail, a missing right or route fails the rest too.
     if (answered == 0 && failed >= kAtOnce) return;
     const absl::StatusOr<KubeletMetrics> metrics =
-        ReadKubeletMetrics(client, survey.nodes[i].node.name);
+        ReadKubeletMetrics(client, estimated[i]->node.name);
     ++(metrics.ok() ? answered : failed);
     failures[i] = metrics.status();
-    if (metrics.ok()) AddKubeletMetrics(*metrics, survey.nodes[i]);
+    if (metrics.ok()) AddKubeletMetrics(*metrics, *estimated[i]);
   });
-  if (answered == survey.nodes.size()) return;
+  if (answered == estimated.size()) return;
   std::string note = fmt::format(
       "The API server does not show what deleted pods left behind. The kubelet's metrics do, and "
       "were read for {} of {}.",
-      answered.load(), base::Count(survey.nodes.size(), "node"));
+      answered.load(), base::Count(estimated.size(), "estimated node"));
   const auto failure = std::ranges::find_if_not(failures, &absl::Status::ok);
   note += failure == failures.end() ? " Raise --kubelet-metrics to read more."
                                     : fmt::format(" The first error: {}.", base::Message(*failure));
   survey.notes.push_back(std::move(note));
 }
 
-void Rank(Survey& survey) {
+// A list that is at risk goes first. Below that, it is the piles that cost a node.
+auto Badness(const NodeEstimate& node) {
+  const auto ratio = [](std::uint64_t count, std::uint64_t most) {
+    return static_cast<double>(count) / static_cast<double>(std::max<std::uint64_t>(most, 1));
+  };
+  const double fullness = ratio(node.bytes[Fuller(node.bytes)], node.limit);
+  const double excess = std::max(
+      node.over_budget() ? ratio(node.dead_items, node.budget.value_or(0)) : 0,
+      node.over_threshold() ? ratio(node.terminated_pods, node.terminated_threshold.value_or(0))
+                            : 0);
+  return std::tuple(node.blind, node.level, node.in_storm(), node.at_risk() ? fullness : 0, excess,
+                    fullness, node.terminated_pods);
+}
+
+void Rank(Survey& survey, const Policy& policy) {
   for (NodeEstimate& each : survey.nodes) {
     const std::string condition = each.node.guard_condition.value_or("");
-    // A guard that has died, or has lost the API, leaves its condition behind.
-    const base::Time recent = std::chrono::system_clock::now() - 3 * kConditionHeartbeat;
-    each.guarded = each.guarded || each.node.guard_heartbeat > recent;
     each.blind =
         each.blind || each.node.pleg == Pleg::kUnhealthy || condition == "CRIListOverLimit";
-    each.level = LevelOf(each.bytes, survey.marks);
-    // A guard has measured what we can only estimate.
+    each.level = LevelOf(each.bytes, WatermarksFor(each.limit, policy));
     if (condition == "CRIListOverLimit") each.level = Level::kOver;
     if (condition == "CRIListNearLimit" && each.level == Level::kOk) each.level = Level::kHigh;
   }
   std::ranges::sort(survey.nodes, [](const NodeEstimate& a, const NodeEstimate& b) {
-    const auto badness = [](const NodeEstimate& each) {
-      return std::tuple(each.blind, each.level == Level::kOver, each.level != Level::kOk,
-                        each.in_storm(), std::max(each.bytes.containers, each.bytes.sandboxes),
-                        each.terminated_pods);
-    };
-    return badness(a) != badness(b) ? badness(a) > badness(b) : a.node.name < b.node.name;
+    return Badness(a) != Badness(b) ? Badness(a) > Badness(b) : a.node.name < b.node.name;
   });
 }
 
@@ -237,7 +166,7 @@ void Rank(Survey& survey) {
 
 absl::StatusOr<Survey> SurveyFleet(kube::Client& client, const Settings& settings) {
   const std::string& selector = settings.selector;
-  Survey survey{.marks = WatermarksFor(settings.message_limit, settings.policy)};
+  Survey survey;
   kube::NodeFields nodes("/items",
                          [&](ApiNode node) { survey.nodes.push_back({std::move(node)}); });
   const std::string query = selector.empty() ? "" : "?labelSelector=" + kube::UrlEscape(selector);
@@ -248,9 +177,14 @@ absl::StatusOr<Survey> SurveyFleet(kube::Client& client, const Settings& setting
                          selector);
   PodTally tally(survey.nodes);
   RETURN_IF_ERROR(ReadPods(client, !selector.empty(), survey, tally));
-  Rank(survey);
+  for (NodeEstimate& each : survey.nodes) {
+    TakeMeasurementAndLimits(settings, each);
+    if (each.measured) tally.FitTo(each);
+  }
+  tally.SetCauses();
+  Rank(survey, settings.policy);
   AskKubelets(client, settings.fleet.kubelets_asked, survey);
-  Rank(survey);
+  Rank(survey, settings.policy);
   tally.SetCausesOfCluster(survey);
   return survey;
 }

@@ -1,4 +1,4 @@
-// Every node's lists, estimated from the API alone.
+// Every node's lists, from the API alone: as its guard has measured them, or else by estimate.
 #pragma once
 
 #include <string>
@@ -13,7 +13,12 @@ namespace guard::fleet {
 
 struct NodeEstimate {
   ApiNode node;
+  bool measured = false;  // `bytes`, `dead_items` and the three limits are its guard's.
   Sizes bytes;
+  std::uint64_t limit = 0;
+  std::uint64_t dead_items = 0;
+  std::optional<std::uint64_t> budget;
+  std::optional<std::uint64_t> terminated_threshold;
   Sizes items;
   PerList<std::vector<std::uint32_t>> item_bytes;  // For each pod, the mean of its items.
   std::uint64_t live_pods = 0;
@@ -28,12 +33,18 @@ struct NodeEstimate {
 
   [[nodiscard]] bool at_risk() const { return blind || level != Level::kOk; }
   [[nodiscard]] bool in_storm() const { return !storms.empty() && storms.front().goes_on; }
+  [[nodiscard]] bool over_budget() const { return budget && dead_items > *budget; }
+  [[nodiscard]] bool over_threshold() const {
+    return terminated_threshold && terminated_pods > *terminated_threshold;
+  }
+  [[nodiscard]] bool needs_attention() const {
+    return at_risk() || in_storm() || over_budget() || over_threshold();
+  }
 };
 
 struct Survey {
-  Watermarks marks;
   std::vector<NodeEstimate> nodes;  // The worst first.
-  // Of the nodes that are at risk, or if none is, of all.
+  // Of the nodes that are at risk; if none is, of those that need attention; or else of all.
   std::vector<Cause> causes;
   Sizes bytes_of_causes;
   std::vector<std::string> notes;

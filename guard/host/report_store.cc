@@ -14,10 +14,6 @@ namespace {
 
 using std::filesystem::path;
 
-bool KeepsReports(const std::string& state_dir) {
-  return !state_dir.empty() && base::Lower(state_dir) != "none";
-}
-
 constexpr std::size_t kRescuesKept = 5;
 constexpr std::size_t kPrunesKept = 3;
 
@@ -30,14 +26,8 @@ path SparePath(const path& folder) { return PathOf(folder, true, kRescuesKept + 
 
 absl::StatusOr<output::Document> LoadReport(const path& file) {
   ASSIGN_OR_RETURN(const std::string text, base::ReadRegularFile(file));
-  constexpr int kDeepest = 8;
-  bool too_deep = false;
-  const auto shallow = [&](int depth, auto, const auto&) {
-    too_deep = too_deep || depth > kDeepest;
-    return !too_deep;
-  };
-  output::Document report = output::Document::parse(text, shallow, /*allow_exceptions=*/false);
-  if (too_deep || !report.is_object() || !report["formatVersion"].is_number_integer())
+  output::Document report = output::ReadDocument(text);
+  if (!report["formatVersion"].is_number_integer())
     return base::Invalid("{}: this is not a report, or it is damaged", file.string());
   if (report["formatVersion"] != output::kReportFormat) {
     return base::Invalid("{}: its format {} is from a newer cri-guard; read the file itself",
@@ -125,6 +115,10 @@ std::optional<output::Document> JoinedTo(const Slot* stored, const output::Docum
 
 }  // namespace
 
+bool KeepsState(const std::string& state_dir) {
+  return !state_dir.empty() && base::Lower(state_dir) != "none";
+}
+
 ReportFile::Saved ReportFile::Save(const path& folder, Saved before, output::Document part) {
   std::error_code ignored;
   std::filesystem::create_directories(folder, ignored);
@@ -155,7 +149,7 @@ ReportFile::Saved ReportFile::Save(const path& folder, Saved before, output::Doc
 }
 
 void ReportFile::Add(output::Document part) {
-  if (!KeepsReports(state_dir_)) return;
+  if (!KeepsState(state_dir_)) return;
   std::packaged_task<Saved()> write(
       [folder = path(state_dir_), before = last_, part = std::move(part)]() mutable {
         return Save(folder, before.valid() ? std::exchange(before, {}).get() : Saved(),
@@ -175,7 +169,7 @@ path ReportFile::Wait(base::Duration longest) {
 
 output::Document LoadReports(const std::string& state_dir) {
   output::Document reports = output::Document::array();
-  if (!KeepsReports(state_dir)) return reports;
+  if (!KeepsState(state_dir)) return reports;
   std::vector<Slot> slots = LoadSlots(state_dir, true);
   std::ranges::move(LoadSlots(state_dir, false), std::back_inserter(slots));
   std::ranges::stable_sort(slots, std::greater(), &Slot::age);

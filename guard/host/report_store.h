@@ -9,6 +9,9 @@
 
 namespace guard {
 
+// False for --state-dir none.
+bool KeepsState(const std::string& state_dir);
+
 // One incident's report. It is written in the background, and a failure is only logged: a disk that
 // is full, read-only or hanging must not hold up a rescue.
 class ReportFile {

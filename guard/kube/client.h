@@ -27,6 +27,9 @@ absl::StatusCode CodeOfHttp(int http_code);
 absl::Status AsPassingFault(absl::Status status);
 bool IsPassingFault(const absl::Status& status);
 
+inline constexpr std::string_view kProxyRight =
+    "get nodes/proxy (a right that also allows exec in every pod of a node)";
+
 // May be used from several threads.
 class Client {
  public:

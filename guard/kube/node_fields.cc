@@ -4,6 +4,7 @@
 #include <absl/strings/str_split.h>
 
 #include "base/text.h"
+#include "guard/kube/measurement_text.h"
 
 namespace guard::kube {
 namespace {
@@ -66,6 +67,7 @@ void NodeFields::EndObject(std::string_view path) {
   if (type == "CRIPressure") {
     node_.guard_condition = reason;
     node_.guard_heartbeat = heartbeat;
+    if (status != "Unknown") node_.measurement = MeasurementIn(message);
   }
   constexpr std::size_t kLongestMessage = 300;
   if (type == "Ready" && status != "True") {

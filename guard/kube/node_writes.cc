@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "guard/kube/measurement_text.h"
 
 namespace guard::kube {
 namespace {
@@ -28,10 +29,12 @@ absl::Status PatchCondition(Client& client, const std::string& node, Json condit
 
 absl::Status SetCondition(Client& client, const std::string& node, const Condition& condition,
                           base::Time now) {
+  const std::string figures =
+      condition.measurement ? " " + FormatMeasurement(*condition.measurement) : "";
   return PatchCondition(client, node,
                         {{"status", condition.status},
                          {"reason", condition.reason},
-                         {"message", condition.message},
+                         {"message", condition.message + figures},
                          {"lastHeartbeatTime", base::FormatTime(now)},
                          {"lastTransitionTime", base::FormatTime(condition.since)}});
 }

@@ -15,6 +15,7 @@ struct Condition {
   std::string status;  // "True", "False" or "Unknown".
   std::string reason;
   std::string message;
+  std::optional<Measurement> measurement;
   base::Time since;
 };
 

@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "base/text.h"
 #include "guard/explain/workload.h"
 
 namespace guard::kube {
@@ -12,6 +13,7 @@ class OwnerFields {
  public:
   void Value(std::string_view key, std::string_view value) {
     if (key == "labels/pod-template-hash") template_hash_ = value;
+    if (base::Consume(key, "labels/")) return labelled_.Offer(key, value);
     if (key == "ownerReferences/kind") reference_.kind = value;
     if (key == "ownerReferences/name") reference_.name = value;
     if (key == "ownerReferences/controller") controls_ = value == "true";
@@ -26,7 +28,7 @@ class OwnerFields {
     if ((std::exchange(controls_, false) || owner_.kind.empty()) && reference.kind != "Node")
       owner_ = std::move(reference);
   }
-  Owner Take() { return TopOwner(std::move(owner_), template_hash_); }
+  Owner Take() { return TopOwner(std::move(owner_), template_hash_, labelled_); }
 
  private:
   Owner owner_;
@@ -34,6 +36,7 @@ class OwnerFields {
   bool controls_ = false;
   bool custom_ = false;  // Its kind is not one of Kubernetes' own, whatever its name.
   std::string template_hash_;
+  cri::LabelledWorkload<std::string> labelled_;
 };
 
 }  // namespace guard::kube

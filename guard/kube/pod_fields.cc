@@ -35,10 +35,12 @@ void ReadMetadata(std::string_view key, const std::string& value, ApiPod& pod) {
   if (key == "creationTimestamp") pod.created_at = base::ParseTime(value).value_or(base::Time());
   if (key == "annotations/cri-guard/keep") pod.keep = value == "true";
   if (key == "annotations/kubernetes.io/config.mirror") pod.mirror = true;
-  if (key == "labels/workflows.argoproj.io/completed") pod.result_unread = value == "false";
+  // For as long as their job lasts, Volcano and Kubeflow run a finished pod again if it is missing.
+  if ((key == "labels/workflows.argoproj.io/completed" && value == "false") ||
+      key == "labels/volcano.sh/job-name" || key == "labels/training.kubeflow.org/job-name")
+    pod.result_unread = true;
   if (key == "deletionTimestamp") pod.deleting = true;
   if (key == "finalizers" && pod.finalizer.empty()) pod.finalizer = value;
-  if (key == "ownerReferences/kind") pod.of_job = pod.of_job || value == "Job";
 }
 
 void ReadStatus(std::string_view key, const std::string& value, ApiPod& pod) {

@@ -62,14 +62,7 @@ void ShapeFields::ReadMetadata(std::string_view key, const std::string& value) {
     open_.is_guard = open_.is_guard || (key == "app.kubernetes.io/name" && value == "cri-guard");
     return pod.shape.AddEntry(true, key, value.size());
   }
-  if (Consume(key, "annotations/")) {
-    // A mirror pod has these. The kubelet gives the first two to every sandbox, and the last to
-    // none.
-    const bool counted = key == "kubernetes.io/config.seen" || key == cri::kSourceAnnotation;
-    if (!counted && key != "kubernetes.io/config.mirror")
-      pod.shape.AddEntry(false, key, value.size());
-    return;
-  }
+  if (Consume(key, "annotations/")) return pod.shape.AddEntry(false, key, value.size());
   if (key == "name") pod.name = value;
   if (key == "namespace") pod.pod_namespace = value;
   if (key == "creationTimestamp") pod.created_at = value;
@@ -99,6 +92,7 @@ void ShapeFields::ReadContainer(std::string_view key, const std::string& value) 
     if (key == "/ports/containerPort") open_.port_digits = value.size();
   }
   if (key == "/name") container.name = value;
+  if (key == "/restartPolicy") open_.container_is_sidecar = value == "Always";
   if (key == "/image") {
     container.image = value.size();
     container.repository = std::min(value.size(), value.find_first_of(":@", value.rfind('/') + 1));
@@ -133,6 +127,7 @@ void ShapeFields::EndObject(std::string_view path) {
       open_.records[open_.status_name] = std::exchange(open_.status_records, 0);
     return;
   }
+  const bool is_init = path == "/spec/initContainers";
   if (!Consume(path, "/spec/") || !ConsumeContainer(path)) return;
   if (path.starts_with("/lifecycle/preStop/")) {
     open_.container.pre_stop += MemberBytes(path) + 1;
@@ -144,6 +139,8 @@ void ShapeFields::EndObject(std::string_view path) {
     if (!std::exchange(open_.port_has_host_port, false))
       open_.container_host_ports += MemberBytes("/hostPort") + open_.port_digits;
   } else if (path.empty()) {
+    if (std::exchange(open_.container_is_sidecar, false) || !is_init)
+      ++open_.pod.lasting_containers;
     open_.pod.shape.containers.push_back(std::exchange(open_.container, {}));
     open_.host_port_bytes.push_back(std::exchange(open_.container_host_ports, 0));
   }

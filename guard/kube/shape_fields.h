@@ -19,6 +19,7 @@ struct ShapedPod {
   std::optional<Rejection> rejection;
   std::string created_at;
   std::uint32_t restarts = 0;
+  std::uint32_t lasting_containers = 0;  // All but the init containers that only run to their end.
   bool finished = false;
   bool deleting = false;
   bool is_ready_guard = false;
@@ -56,6 +57,7 @@ class ShapeFields final : public JsonVisitor {
     std::size_t container_host_ports = 0;
     bool port_has_host_port = false;
     std::vector<std::size_t> host_port_bytes;  // For each container, on the node's network.
+    bool container_is_sidecar = false;
     bool host_network = false;
     std::string status_name;
     std::uint32_t status_records = 0;

@@ -56,7 +56,7 @@ class KubeletFolder final : public PodFolder {
                                           kube::UrlEscape(node_), kube::UrlEscape(name_), path),
                       .accept = "*/*",
                       .timeout = extra_time},
-                     "get nodes/proxy");
+                     kube::kProxyRight);
     if (response.ok()) return response;
     const absl::Status& status = response.status();
     if (absl::IsNotFound(status)) {

@@ -9,7 +9,7 @@
 
 #include "base/clock.h"
 #include "base/text_map.h"
-#include "guard/node/lists.h"
+#include "guard/node/measurement.h"
 
 namespace guard {
 
@@ -73,13 +73,12 @@ struct ApiPod {
   std::string cause;   // Of a finished pod: Completed, Error, Evicted, OutOfcpu and so on.
   std::optional<Rejection> rejection;
   Owner owner;
-  bool result_unread = false;  // Its controller says so.
+  bool result_unread = false;  // Its controller may still need the pod as the record of a result.
   std::chrono::seconds grace{30};
   bool restarts_always = false;
   bool keep = false;
   bool deleting = false;
   bool mirror = false;
-  bool of_job = false;
   bool critical = false;
   std::string finalizer;  // The first, if it has any.
   PhaseWriter phase_writer = PhaseWriter::kUnknown;
@@ -155,6 +154,7 @@ struct ApiNode {
   std::string resource_version;
   std::optional<std::string> guard_condition;  // The reason of its CRIPressure.
   std::optional<base::Time> guard_heartbeat;   // When a guard last wrote that.
+  std::optional<Measurement> measurement;      // What it wrote then.
 };
 
 struct ApiView {

@@ -41,6 +41,10 @@ using Sizes = PerList<std::uint64_t>;
 
 inline std::uint64_t Total(const Sizes& sizes) { return sizes.containers + sizes.sandboxes; }
 
+inline ListKind Fuller(const Sizes& sizes) {
+  return sizes.containers > sizes.sandboxes ? ListKind::kContainers : ListKind::kSandboxes;
+}
+
 // Fields that a container and a sandbox both have.
 struct AnyItem {
   std::string_view id;

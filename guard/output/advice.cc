@@ -4,9 +4,12 @@
 
 namespace guard::output {
 
-std::vector<Advice> WithFindings(std::span<const Finding> findings, std::vector<Advice> advice) {
+std::vector<Advice> WithFindings(std::span<const Finding> findings, std::vector<Advice> advice,
+                                 Level level) {
+  const auto prunes = [](const Advice& each) { return each.command.starts_with("prune"); };
   // A plain prune stays the first step.
   auto at = advice.begin() + (!advice.empty() && advice.front().command == "prune" ? 1 : 0);
+  if (level == Level::kOver) at = std::find_if(advice.rbegin(), advice.rend(), prunes).base();
   for (const Finding& each : findings) {
     if (each.advice.command == "prune" && at != advice.begin() &&
         advice.front().command == "prune") {
@@ -34,9 +37,9 @@ std::string ButHurt(Level level, std::span<const Finding> findings) {
          " (see below)";
 }
 
-void PrintBlindness(const Analysis& node) {
-  if (const std::optional<Blindness> blindness = BlindnessOf(node))
-    Write(Consequences(*blindness, node.seen.machine.now) + "\n");
+std::string BlindnessWarning(const Analysis& node) {
+  const std::optional<Blindness> blindness = BlindnessOf(node);
+  return blindness ? Wrap(Consequences(*blindness, node.seen.machine.now)) : "";
 }
 
 Document Describe(const std::optional<Blindness>& blindness, base::Time now) {
@@ -46,12 +49,14 @@ Document Describe(const std::optional<Blindness>& blindness, base::Time now) {
           {"warning", Consequences(*blindness, now)}};
 }
 
+std::string Paragraph(const Advice& advice, const Settings& settings) {
+  return Wrap(advice.why, "  ") +
+         (advice.command.empty() ? "" : fmt::format("    {}\n", Suggest(advice.command, settings)));
+}
+
 void PrintAdvice(std::span<const Advice> advice, const Settings& settings) {
   if (!advice.empty()) Write("\nNext:\n");
-  for (const auto& [why, command] : advice) {
-    Write(fmt::format("  {}\n", base::Printable(why)));
-    if (!command.empty()) Write(fmt::format("    {}\n", Suggest(command, settings)));
-  }
+  for (const Advice& each : advice) Write(Paragraph(each, settings));
 }
 
 Document Describe(std::span<const Advice> advice, const Settings& settings) {

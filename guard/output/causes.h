@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "guard/explain/causes.h"
+#include "guard/explain/remedies.h"
 #include "guard/output/document.h"
 
 namespace guard::output {
@@ -14,8 +14,8 @@ std::string WorkloadName(const Cause& cause);
 std::string HeaviestField(const Cause& cause);
 // "CronJob ci/report with 16.5 MiB of the sandbox list (annotation note, 244.1 KiB a pod)"
 std::string Sentence(const Cause& cause);
-// Empty for ordinary running pods.
-std::string Remedy(const Cause& cause);
+// "CronJob ci/report holds 92% of the sandbox list, in 70 pods (annotation note, 244.1 KiB a pod)."
+std::string Blame(const Cause& cause, const Sizes& whole);
 
 // `whole` is the size of each list, of which a cause has its share.
 Document Describe(std::span<const Cause> causes, const Sizes& whole);

@@ -24,86 +24,93 @@ std::string ModeOf(const Document& mode) {
   return text;
 }
 
-void PrintReading(const Document& status) {
-  if (status.at("level").is_null())
-    return Write("Level:    unknown: the runtime has not been read\n");
-  Write(fmt::format("Level:    {}, measured {}\n", Plain(status.at("level")),
-                    Ago(status.at("measuredAt"))));
+std::string Reading(const Document& status) {
+  if (status.at("level").is_null()) return "Level:    unknown: the runtime has not been read\n";
+  std::string text = Wrap(fmt::format("{}, measured {}", InWords(Plain(status.at("level"))),
+                                      Ago(status.at("measuredAt"))),
+                          "Level:    ");
   for (const auto& [name, list] : status.at("lists").items()) {
-    Write(fmt::format("          {}: {} of {}\n", base::Printable(name),
-                      base::HumanSize(list.at("replyBytes")),
-                      base::HumanSize(status.at("limitBytes"))));
+    text += Wrap(fmt::format("{}: {} of {}", name, base::HumanSize(list.at("replyBytes")),
+                             base::HumanSize(status.at("limitBytes"))),
+                 "          ");
   }
   if (const Document blind = status.value("blind", Document()); !blind.is_null())
-    Write(fmt::format("Blind:    {}\n", Plain(blind.at("warning"))));
+    text += Wrap(Plain(blind.at("warning")), "Blind:    ");
   for (const Document& stuck : status.at("stuck"))
-    Write(fmt::format("Stuck:    {}\n", Plain(stuck.at("advice"))));
+    text += Wrap(Plain(stuck.at("advice")), "Stuck:    ");
+  return text;
 }
 
-void PrintEpisode(const Document& episode) {
-  if (episode.is_null())
-    return Write("\nThe level has not been high or over since the daemon started.\n");
+std::string Problems(const Document& status) {
+  std::string text;
+  for (const Document& problem : status.at("problems")) text += Wrap(Plain(problem), "Problem:  ");
+  for (const Document& finding : status.value("findings", Document::array())) {
+    text += Wrap(Plain(finding.at("why")), "Problem:  ");
+    if (!finding.at("command").is_null())
+      text += fmt::format("            {}\n", Plain(finding.at("command")));
+  }
+  for (const Document& held : status.value("held", Document::array()))
+    text += Wrap(Plain(held), "Held:     ");
+  return text;
+}
+
+std::string Episode(const Document& episode) {
+  if (episode.is_null()) return "\nNo list has been near the limit since the daemon started.\n";
   const Document& ended = episode.at("endedAt");
-  Write(fmt::format("\nLast episode:\n  Pressure rose at {} ({}), and the level reached {}.\n",
-                    Plain(episode.at("beganAt")), Ago(episode.at("beganAt")),
-                    Plain(episode.at("peakLevel"))));
+  const bool was_over = episode.at("peakLevel") == "over";
+  std::string text = "\nLast episode:\n";
+  const auto add = [&](const std::string& sentence) { text += Wrap(sentence, "  "); };
+  add(fmt::format("Pressure rose at {} ({}), and {}.", Plain(episode.at("beganAt")),
+                  Ago(episode.at("beganAt")),
+                  was_over ? "a list went over the limit" : "the level reached high"));
   if (const Document since = episode.value("blindSince", Document()); !since.is_null()) {
     const Document& until = episode.at("blindUntil");
-    Write(fmt::format("  The kubelet went blind at {}, and {} blind for {}.\n", Plain(since),
-                      until.is_null() ? "has been" : "was", TimeBetween(since, until)));
-  } else if (episode.at("peakLevel") != "over") {
-    Write("  The kubelet was never blind.\n");
+    add(fmt::format("The kubelet went blind at {}, and {} blind for {}.", Plain(since),
+                    until.is_null() ? "has been" : "was", TimeBetween(since, until)));
+  } else if (!was_over) {
+    add("The kubelet was never blind.");
   }
   if (!Plain(episode.at("cause")).empty())
-    Write(fmt::format("  The top cause was {}.\n", Plain(episode.at("cause"))));
-  Write(fmt::format("  The daemon removed {}. {}\n", base::Count(episode.at("removed"), "item"),
-                    ended.is_null() ? "The episode has not ended. Run: cri-guard inspect"
-                                    : fmt::format("The level was ok again at {}.", Plain(ended))));
+    add(fmt::format("The top cause was {}.", Plain(episode.at("cause"))));
+  add(fmt::format("The daemon removed {}. {}", base::Count(episode.at("removed"), "item"),
+                  ended.is_null() ? "The episode has not ended. Run: cri-guard inspect"
+                                  : fmt::format("The level was ok again at {}.", Plain(ended))));
+  return text;
 }
 
-void PrintLately(const Document& status) {
+std::string Lately(const Document& status) {
   constexpr std::size_t kShown = 10;
   const Document& recent = status.at("recentRemovals");
-  if (recent.empty()) return Write("\nIt has removed nothing since it started.\n");
+  if (recent.empty()) return "\nIt has removed nothing since it started.\n";
   std::vector<std::string> totals;
   for (const auto& [reason, count] : status.at("removedByReason").items())
-    totals.push_back(fmt::format("{} {}", count.dump(), base::Printable(reason)));
-  Write(fmt::format("\nRemoved since it started: {}. The latest:\n", fmt::join(totals, ", ")));
+    totals.push_back(fmt::format("{} {}", count.get<std::uint64_t>(), reason));
   Table table{"WHEN", "KIND", "NAMESPACE", "POD", "REASON"};
   for (std::size_t i = 0; i < std::min(recent.size(), kShown); ++i) {
     const Document& each = recent.at(i);
     table.Add({Ago(each.at("time")), Plain(each.at("kind")), Plain(each.at("namespace")),
                Plain(each.at("pod")), Plain(each.at("reason"))});
   }
-  table.Print("  ");
+  return "\n" +
+         Wrap(fmt::format("Removed since it started: {}. The latest:", fmt::join(totals, ", "))) +
+         table.Text("  ");
 }
 
 }  // namespace
 
+// Any program may have answered, so nothing is printed until all of it has been understood.
 absl::Status PrintDaemonStatus(const Document& status, Output output) {
+  std::string text;
   try {
-    const std::string mode = ModeOf(status.at("mode"));
-    if (output != Output::kTable) {
-      Print(status, output);
-      return absl::OkStatus();
-    }
-    Write(fmt::format("Daemon:   version {}, started {}\nMode:     {}\n",
-                      Plain(status.at("version")), Ago(status.at("startedAt")), mode));
-    PrintReading(status);
-    for (const Document& problem : status.at("problems"))
-      Write(fmt::format("Problem:  {}\n", Plain(problem)));
-    for (const Document& finding : status.value("findings", Document::array())) {
-      Write(fmt::format("Problem:  {}\n", Plain(finding.at("why"))));
-      if (!finding.at("command").is_null())
-        Write(fmt::format("            {}\n", Plain(finding.at("command"))));
-    }
-    for (const Document& held : status.value("held", Document::array()))
-      Write(fmt::format("Held:     {}\n", Plain(held)));
-    PrintEpisode(status.at("lastEpisode"));
-    PrintLately(status);
+    text = Wrap(fmt::format("version {}, started {}", Plain(status.at("version")),
+                            Ago(status.at("startedAt"))),
+                "Daemon:   ") +
+           Wrap(ModeOf(status.at("mode")), "Mode:     ") + Reading(status) + Problems(status) +
+           Episode(status.at("lastEpisode")) + Lately(status);
   } catch (const Document::exception&) {
     return absl::DataLossError("the answer is not a daemon's status");
   }
+  output == Output::kTable ? Write(text) : Print(status, output);
   return absl::OkStatus();
 }
 

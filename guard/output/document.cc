@@ -40,6 +40,17 @@ std::string Render(const Document& document, Output output) {
 
 }  // namespace
 
+Document ReadDocument(const std::string& text) {
+  constexpr int kDeepest = 8;
+  bool too_deep = false;
+  const auto shallow = [&](int depth, auto, const auto&) {
+    too_deep = too_deep || depth > kDeepest;
+    return !too_deep;
+  };
+  Document document = Document::parse(text, shallow, /*allow_exceptions=*/false);
+  return !too_deep && document.is_object() ? std::move(document) : Document();
+}
+
 void Print(const Document& document, Output output) { Write(Render(document, output) + "\n"); }
 
 void Print(Document head, std::string_view key, std::size_t count,

@@ -11,6 +11,10 @@ namespace guard::output {
 
 using Document = base::Json;
 
+// Null unless it is a JSON object that is no deeper than ours are: a copy of a deep one would
+// overflow the stack.
+Document ReadDocument(const std::string& text);
+
 // As YAML unless JSON is asked for.
 void Print(const Document& document, Output output);
 

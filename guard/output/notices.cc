@@ -28,7 +28,7 @@ void LogRemoval(const Removal& removal) {
   if (removal.spared) fields.emplace_back("spared", "overridden");
   if (removal.exit_code) fields.emplace_back("exit_code", std::to_string(*removal.exit_code));
   if (!removal.log_path.empty()) fields.emplace_back("log_path", removal.log_path);
-  Log(Severity::kInfo, "removed", fields);
+  base::LogDetail("removed", fields);
 }
 
 void LogStopping(const Removal& container) {
@@ -57,11 +57,10 @@ void LogWaiting(base::Duration quiet, std::string_view method, base::Duration wa
 }
 
 void LogStatusWritten(const PodResult& result) {
-  Log(Severity::kInfo, "reported a pod's result",
-      {{"namespace", result.pod_namespace},
-       {"pod", result.name},
-       {"uid", result.uid},
-       {"phase", std::string(Name(result.phase))}});
+  base::LogDetail("reported a pod's result", {{"namespace", result.pod_namespace},
+                                              {"pod", result.name},
+                                              {"uid", result.uid},
+                                              {"phase", std::string(Name(result.phase))}});
 }
 
 void LogSummary(const CycleSummary& summary, base::Duration took) {
@@ -69,17 +68,19 @@ void LogSummary(const CycleSummary& summary, base::Duration took) {
   std::map<Kind, Tally> went;
   for (const Removal& each : summary.removed) went[each.kind].Add(each.bytes);
   const auto text = [](auto number) { return std::to_string(number); };
+  const base::LogFields fields{
+      {"level_before", std::string(Name(summary.level_before()))},
+      {"level_after", std::string(summary.plan ? Name(summary.level()) : "unknown")},
+      {"containers", text(went[Kind::kContainer].items)},
+      {"sandboxes", text(went[Kind::kSandbox].items)},
+      {"pods", text(went[Kind::kPod].items)},
+      {"freed_bytes", text(went[Kind::kContainer].bytes + went[Kind::kSandbox].bytes)},
+      {"kubelet_restarts", text(summary.kubelet_restarts)},
+      {"errors", text(summary.failures.size())},
+      {"seconds", fmt::format("{:.1f}", base::Seconds(took))}};
+  if (summary.acted()) return base::LogDetail("cycle summary", fields);
   // A node with stuck items tries them again and again, and says so in other lines.
-  Log(summary.acted() ? Severity::kInfo : Severity::kDebug, "cycle summary",
-      {{"level_before", std::string(Name(summary.level_before()))},
-       {"level_after", std::string(summary.plan ? Name(summary.level()) : "unknown")},
-       {"containers", text(went[Kind::kContainer].items)},
-       {"sandboxes", text(went[Kind::kSandbox].items)},
-       {"pods", text(went[Kind::kPod].items)},
-       {"freed_bytes", text(went[Kind::kContainer].bytes + went[Kind::kSandbox].bytes)},
-       {"kubelet_restarts", text(summary.kubelet_restarts)},
-       {"errors", text(summary.failures.size())},
-       {"seconds", fmt::format("{:.1f}", base::Seconds(took))}});
+  Log(Severity::kDebug, "cycle summary", fields);
 }
 
 void FailureLog::Add(const Failure& failure) {

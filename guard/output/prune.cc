@@ -61,7 +61,7 @@ Document Describe(const Removal& removal) {
           {"reason", Name(removal.reason)}};
 }
 
-void PrintRecovery(const CycleSummary& summary) {
+void PrintRecovery(const CycleSummary& summary, std::size_t most_rows) {
   if (summary.kubelet_restarts == 0) return;
   Write(fmt::format("{} the kubelet {}.\n", summary.dry_run ? "Would restart" : "Restarted",
                     summary.kubelet_restarts == 1 ? "once" : "twice"));
@@ -69,7 +69,8 @@ void PrintRecovery(const CycleSummary& summary) {
   Write(fmt::format("{} these results to the API server:\n",
                     summary.dry_run ? "Would report" : "Reported"));
   Table table{"NAMESPACE", "POD", "PHASE", "EXIT CODES"};
-  for (const PodResult& pod : summary.statuses_written) {
+  const std::size_t rows = std::min(most_rows, summary.statuses_written.size());
+  for (const PodResult& pod : std::span(summary.statuses_written).first(rows)) {
     std::string codes;
     for (const ContainerResult& each : pod.containers) {
       const char* other = each.id.empty() ? "never started" : "sidecar, to be stopped";
@@ -80,6 +81,8 @@ void PrintRecovery(const CycleSummary& summary) {
                pod.past_deadline ? "Failed (DeadlineExceeded)" : Name(pod.phase), codes});
   }
   table.Print("  ");
+  if (const std::size_t left = summary.statuses_written.size() - rows; left > 0)
+    Write(fmt::format("  and {} more\n", left));
 }
 
 void PrintRemovals(const CycleSummary& summary) {
@@ -114,17 +117,24 @@ void PrintLevel(const CycleSummary& summary, std::span<const Finding> findings) 
                       before == after ? "" : ", was " + base::HumanSize(before)));
   }
   const Level level = summary.level();
-  Write(fmt::format("\nThe level {} {}{}.\n", summary.dry_run ? "would be" : "is",
-                    Paint(StyleOf(level), Name(level)), ButHurt(level, findings)));
+  const std::string words = Paint(StyleOf(level), InWords(Name(level)));
+  const ListKind fuller = Fuller(SizesOf(summary.after));
+  if (level == Level::kOver) {
+    Write(fmt::format("\nThe {} list {} {}.\n",
+                      fuller == ListKind::kContainers ? "container" : "sandbox",
+                      summary.dry_run ? "would still be" : "is still", words));
+  } else {
+    Write(fmt::format("\nThe level {} {}{}.\n", summary.dry_run ? "would be" : "is", words,
+                      ButHurt(level, findings)));
+  }
   if (summary.dry_run && BlindnessOf(*summary.plan))
-    Write("But this dry run has changed nothing. ");
-  PrintBlindness(*summary.plan);
+    Write("But this dry run has changed nothing.\n");
+  Write(BlindnessWarning(*summary.plan));
   if (summary.cordoned.value_or(false))
     Write(
         "The node is now cordoned. A later prune or the daemon lifts that, once the lists have "
         "room.\n");
-  if (const std::string held = HeldBack(*summary.plan); !held.empty())
-    Write("Note: " + base::Printable(held) + "\n");
+  if (const std::string held = HeldBack(*summary.plan); !held.empty()) Write(Wrap(held, "Note: "));
   if (!summary.failures.empty()) {
     Write(fmt::format("{}: see the log above, which shows each kind of error once.\n",
                       base::Count(summary.failures.size(), "error")));
@@ -134,16 +144,17 @@ void PrintLevel(const CycleSummary& summary, std::span<const Finding> findings) 
     const auto has_it = [&](const Finding& each) {
       return each.advice.why.ends_with(Explain(stuck));
     };
-    if (level == Level::kOk && std::ranges::none_of(findings, has_it))
-      Write(base::Printable(Explain(stuck)) + "\n");
+    if (level == Level::kOk && std::ranges::none_of(findings, has_it)) Write(Wrap(Explain(stuck)));
   }
 }
 
 }  // namespace
 
 void PrintPrune(const CycleSummary& summary, std::span<const Finding> findings,
-                std::vector<Advice> advice, const std::string& report, const Settings& settings) {
-  advice = WithFindings(findings, std::move(advice));
+                std::vector<Advice> advice, const PruneFiles& files, const Settings& settings) {
+  constexpr std::size_t kResultsShown = 5;
+  const auto& [report, item_log] = files;
+  advice = WithFindings(findings, std::move(advice), summary.plan ? summary.level() : Level::kOk);
   if (settings.output != Output::kTable) {
     Document head = Describe(summary);
     head["findings"] = Describe(findings, settings);
@@ -153,10 +164,12 @@ void PrintPrune(const CycleSummary& summary, std::span<const Finding> findings,
         head, "removed", summary.removed.size(),
         [&](std::size_t i) { return Describe(summary.removed[i]); }, settings.output);
   }
-  PrintRecovery(summary);
+  PrintRecovery(summary, item_log.empty() || settings.wide ? SIZE_MAX : kResultsShown);
   PrintRemovals(summary);
   if (summary.plan) PrintLevel(summary, findings);
   if (!report.empty()) Write(fmt::format("The report is in {}.\n", base::Printable(report)));
+  if (!item_log.empty())
+    Write(fmt::format("The line for each item is in {}.\n", base::Printable(item_log)));
   PrintAdvice(advice, settings);
   if (!summary.plan || settings.policy.terminated == TerminatedMode::kOff) return;
   if (const auto& terminated = summary.plan->terminated; terminated && terminated->over()) {

@@ -23,6 +23,7 @@ void PruneProgress::Saw(const Plan& plan) {
         (100 * std::max(after.containers, after.sandboxes) + plan.marks.limit - 1) /
             plan.marks.limit);
   }
+  line_.Clear();
   base::Log(base::Severity::kInfo, message,
             {{"seconds", fmt::format("{:.1f}", base::Seconds(now - began_))}});
 }
@@ -40,9 +41,8 @@ void PruneProgress::Step(std::size_t done, std::size_t total) {
                : base::FormatDuration(std::chrono::ceil<std::chrono::seconds>(estimate));
   };
   const std::string time_left = time_for(left);
-  if (now - logged_at_ >= 10s && !time_left.empty()) {
+  if (now - logged_at_ >= 10s && !time_left.empty() && !Progress::Visible()) {
     logged_at_ = now;
-    line_.Clear();
     base::Log(base::Severity::kInfo, "progress",
               {{"done", std::to_string(steps_)},
                {"total", std::to_string(steps_ + left)},

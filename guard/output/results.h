@@ -9,7 +9,8 @@
 
 namespace guard::output {
 
-// `inspect`: the node at a glance.
+// `inspect`: what is wrong, who caused it and what ends it, on one screen. With -o wide, the tables
+// behind that follow.
 void PrintSummary(const Plan& plan, std::span<const Finding> findings, const Settings& settings);
 
 // `inspect ID`: one item's size by field, and the rule that decides whether it stays. `entries` are
@@ -24,9 +25,15 @@ void PrintTerminatedSummary(const Terminated& terminated, base::Time now);
 Document Describe(const Terminated& terminated, base::Time now);
 Document Describe(std::span<const Storm> storms);
 
-// `prune`: what went, and how the node stands now. `report` is the path of its report, or empty.
+// Each is empty unless it was written.
+struct PruneFiles {
+  std::string report;
+  std::string item_log;
+};
+
+// `prune`: what went, and how the node stands now.
 void PrintPrune(const CycleSummary& summary, std::span<const Finding> findings,
-                std::vector<Advice> advice, const std::string& report, const Settings& settings);
+                std::vector<Advice> advice, const PruneFiles& files, const Settings& settings);
 
 // `status`: what a daemon has answered.
 absl::Status PrintDaemonStatus(const Document& status, Output output);
@@ -35,15 +42,18 @@ bool IsReport(const Document& report);
 // Those of `status`, newest first. Each has its path in `file`.
 void PrintReports(const Document& reports);
 
-// While the kubelet is blind, what that is about to cost. Otherwise nothing, or null.
-void PrintBlindness(const Analysis& node);
+// While the kubelet is blind, what that is about to cost. Otherwise empty, or null.
+std::string BlindnessWarning(const Analysis& node);
 Document Describe(const std::optional<Blindness>& blindness, base::Time now);
 
-// What is wrong comes before the rest.
-std::vector<Advice> WithFindings(std::span<const Finding> findings, std::vector<Advice> advice);
+// What is wrong comes before the rest, but after whatever ends an outage.
+std::vector<Advice> WithFindings(std::span<const Finding> findings, std::vector<Advice> advice,
+                                 Level level);
 Document Describe(std::span<const Finding> findings, const Settings& settings);
 // ", but the node has 2 other problems", or empty.
 std::string ButHurt(Level level, std::span<const Finding> findings);
+// The reason, wrapped, and the command below it.
+std::string Paragraph(const Advice& advice, const Settings& settings);
 void PrintAdvice(std::span<const Advice> advice, const Settings& settings);
 Document Describe(std::span<const Advice> advice, const Settings& settings);
 

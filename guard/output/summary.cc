@@ -4,6 +4,7 @@
 #include "guard/explain/advice.h"
 #include "guard/explain/tally.h"
 #include "guard/output/causes.h"
+#include "guard/output/first_screen.h"
 #include "guard/output/results.h"
 #include "guard/output/terminal.h"
 #include "guard/plan/forecast.h"
@@ -67,28 +68,8 @@ Document Describe(const Plan& plan, const PerList<Measure>& after) {
   return document;
 }
 
-void PrintLists(const Plan& plan, const PerList<Measure>& after,
-                std::span<const Finding> findings) {
-  constexpr std::array<std::string_view, 3> kMeanings{
-      "both lists fit", "a list is nearing the limit",
-      "a list is too big, so the kubelet is blind (it cannot list its pods) and crictl fails"};
-  Write(fmt::format(
-      "Level: {} - {}{}\n", Paint(StyleOf(plan.level), Name(plan.level)),
-      plan.verdicts.evidence_of_sight.empty() || plan.seen.api.node.pleg == Pleg::kUnhealthy
-          ? kMeanings.at(static_cast<std::size_t>(plan.level))
-          : "a list is too big, but the kubelet still seems able to read it",
-      ButHurt(plan.level, findings)));
-  PrintBlindness(plan);
-  Write("\n");
-  const PerList<Measure> lists = plan.lists;
-  for (const ListKind list : kLists) {
-    Write(fmt::format("  {:<10}  {}, {}{}\n", Name(list),
-                      Gauge(lists[list].reply_bytes, plan.marks), Count(lists[list].items, "item"),
-                      lists[list].complete ? "" : " (read only in part)"));
-    if (lists[list].reply_bytes == lists[list].bytes) continue;
-    Write(fmt::format("  {:<10}  That is the largest possible batch. The whole list is {}.\n", "",
-                      HumanSize(lists[list].bytes)));
-  }
+void PrintTotals(const Plan& plan, const PerList<Measure>& after) {
+  const PerList<Measure>& lists = plan.lists;
   const Tally exited = InState(plan.seen.runtime.containers, cri::ContainerState::kExited);
   Write(fmt::format("\nExited containers: {} ({})\n", exited.items, HumanSize(exited.bytes)));
   Write(fmt::format("Dead items:        {}, and the budget is {}\n", plan.budget.dead,
@@ -102,9 +83,8 @@ void PrintLists(const Plan& plan, const PerList<Measure>& after,
                     HumanSize(TotalBytes(lists) - TotalBytes(after)),
                     Count(lists.containers.items - after.containers.items, "container"),
                     Count(lists.sandboxes.items - after.sandboxes.items, "sandbox")));
-  if (const std::string held = HeldBack(plan); !held.empty()) {
-    Write(fmt::format("Note:              {}\n", base::Printable(held)));
-  }
+  if (const std::string held = HeldBack(plan); !held.empty())
+    Write(Wrap(held, "Note:              "));
 }
 
 void PrintOwners(const Plan& plan) {
@@ -142,7 +122,8 @@ std::array<std::tuple<const char*, const char*, Chosen>, 4> Discovery(
 }  // namespace
 
 void PrintSummary(const Plan& plan, std::span<const Finding> findings, const Settings& settings) {
-  const std::vector<Advice> advice = WithFindings(findings, Advise(plan, settings.policy));
+  const std::vector<Advice> advice =
+      WithFindings(findings, Advise(plan, settings.policy), plan.level);
   const PerList<Measure> after = Forecast(plan, settings.policy).plan().after;
   const bool table = settings.output == Output::kTable;
   const std::vector<Cause> causes =
@@ -157,17 +138,17 @@ void PrintSummary(const Plan& plan, std::span<const Finding> findings, const Set
       document["discovery"][key] = {{"value", chosen.value}, {"source", chosen.source}};
     return Print(document, settings.output);
   }
-  PrintLists(plan, after, findings);
+  PrintFirstScreen(plan, findings, causes, advice, settings);
+  if (!settings.wide) return;
+  PrintTotals(plan, after);
+  PrintCauses(causes, whole, /*with_remedies=*/HasPile(plan));
   PrintOwners(plan);
-  PrintCauses(causes, whole, /*with_remedies=*/plan.level != Level::kOk || plan.budget.over());
   if (plan.terminated) PrintTerminatedSummary(*plan.terminated, plan.seen.machine.now);
   Table used{"USED", "VALUE", "FROM"};
   for (const auto& [key, title, chosen] : Discovery(plan.seen, settings))
     used.Add({title, chosen.value, chosen.source});
   Write("\n");
   used.Print();
-  if (advice.empty()) Write("\nNothing to do.\n");
-  PrintAdvice(advice, settings);
 }
 
 }  // namespace guard::output

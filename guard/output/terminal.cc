@@ -20,6 +20,17 @@ std::string Bar(std::uint64_t part, std::uint64_t whole, std::uint64_t width = 3
   return fmt::format("[{}{}]", std::string(filled, '#'), std::string(width - filled, '.'));
 }
 
+// The next word, or the whole of a command: one in quotes, or one from a colon to the end of its
+// sentence. Its first half alone might lack a --dry-run.
+std::string_view Unbreakable(std::string_view text, bool after_colon) {
+  const bool quoted = text.starts_with('\'');
+  const std::string_view start = text.substr(quoted ? 1 : 0);
+  if (!start.starts_with("kubectl ") && !start.starts_with("cri-guard "))
+    return text.substr(0, text.find(' '));
+  if (quoted) return text.substr(0, text.find(' ', text.find('\'', 1)));
+  return text.substr(0, text.find(' ', after_colon ? text.find(". ") : 0));
+}
+
 }  // namespace
 
 void Write(std::string_view text) {
@@ -66,6 +77,30 @@ std::string Suggest(std::string_view command, const Settings& settings) {
   return Paint(Style::kBold, base::Printable(CommandLine(command, settings)));
 }
 
+std::string Wrap(std::string_view text, std::string_view lead) {
+  constexpr std::size_t kColumns = 100;
+  const std::string printable = base::Printable(text);
+  std::string lines(lead);
+  std::size_t column = lead.size();
+  for (std::string_view rest = printable; !rest.empty();) {
+    const std::string_view word = Unbreakable(rest, lines.ends_with(':'));
+    rest.remove_prefix(std::min(rest.size(), word.size() + 1));
+    if (column > lead.size() && column + 1 + word.size() > kColumns) {
+      lines.append("\n").append(column = lead.size(), ' ');
+    } else if (column > lead.size()) {
+      lines += ' ';
+      ++column;
+    }
+    lines += word;
+    column += word.size();
+  }
+  return lines + "\n";
+}
+
+std::string_view InWords(std::string_view level) {
+  return level == Name(Level::kOver) ? "over the limit" : level;
+}
+
 std::string_view NameOrNone(std::string_view name) { return name.empty() ? "(none)" : name; }
 
 Table::Table(std::span<const std::string_view> headings) : widths_(headings.size()) {
@@ -85,7 +120,13 @@ void Table::Add(std::span<const std::string_view> cells) {
   }
 }
 
-void Table::Print(std::string_view indent) const {
+std::string Table::Text(std::string_view indent) const {
+  std::string text;
+  Render(indent, [&](std::string_view part) { text += part; });
+  return text;
+}
+
+void Table::Render(std::string_view indent, absl::FunctionRef<void(std::string_view)> write) const {
   constexpr std::size_t kGap = 3;
   std::string line;
   for (const std::string& row : rows_) {
@@ -97,14 +138,18 @@ void Table::Print(std::string_view indent) const {
       line += cell;
       if (!rest.empty()) line.append(widths_[i] - std::min(widths_[i], cell.size()) + kGap, ' ');
     }
-    Write(&row == rows_.data() ? Paint(Style::kBold, line) : line);
-    Write("\n");
+    write(&row == rows_.data() ? Paint(Style::kBold, line) : line);
+    write("\n");
   }
 }
 
-void Progress::Say(std::string_view text) {
+bool Progress::Visible() {
   static const bool kTerminal = isatty(STDERR_FILENO) != 0;
-  if (!kTerminal) return;
+  return kTerminal;
+}
+
+void Progress::Say(std::string_view text) {
+  if (!Visible()) return;
   base::WriteStderr(fmt::format("\r{:{}}\r", text, std::max<std::size_t>(shown_, 1)));
   shown_ = text.size();
 }

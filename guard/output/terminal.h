@@ -1,6 +1,8 @@
 // Writing for a person: colour, tables, progress.
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -34,6 +36,13 @@ std::string CommandLine(std::string_view command, const Settings& settings);
 // The same for a terminal.
 std::string Suggest(std::string_view command, const Settings& settings);
 
+// `text` made printable, in lines of at most 100 columns. The first starts with `lead`, and the
+// others with as many spaces. A command in it stays on one line, so that it can be pasted.
+std::string Wrap(std::string_view text, std::string_view lead = "");
+
+// "ok", "high" or "over the limit": alone, "over" reads as "finished".
+std::string_view InWords(std::string_view level);
+
 // For an item without a namespace, or a pod without a node.
 std::string_view NameOrNone(std::string_view name);
 
@@ -44,9 +53,12 @@ class Table {
   Table(std::initializer_list<std::string_view> headings) : Table(std::span(headings)) {}
   void Add(std::span<const std::string_view> cells);
   void Add(std::initializer_list<std::string_view> cells) { Add(std::span(cells)); }
-  void Print(std::string_view indent = "") const;
+  void Print(std::string_view indent = "") const { Render(indent, Write); }
+  [[nodiscard]] std::string Text(std::string_view indent) const;
 
  private:
+  void Render(std::string_view indent, absl::FunctionRef<void(std::string_view)> write) const;
+
   std::vector<std::size_t> widths_;
   std::vector<std::string> rows_;  // A tab ends each cell: printable text has none.
 };
@@ -54,6 +66,7 @@ class Table {
 // One line on stderr that is rewritten in place. Silent unless stderr is a terminal.
 class Progress {
  public:
+  static bool Visible();
   void Say(std::string_view text);
   void Show(std::string_view what, std::size_t done, std::size_t total, std::string_view time);
   void Clear();

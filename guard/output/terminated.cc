@@ -72,10 +72,11 @@ void PrintTerminatedSummary(const Terminated& terminated, base::Time now) {
                     Paint(style, std::to_string(terminated.pods.size())),
                     terminated.over() ? "over" : "within", terminated.threshold));
   if (const auto& held = terminated.held_by_finalizer; !held.empty()) {
-    Write(
-        fmt::format("  Not counted: {} that finished and were deleted, but that a finalizer keeps "
-                    "in the API. Fix the controller that owns the finalizer.\n",
-                    base::Count(held.size(), "pod")));
+    Write(Wrap(
+        fmt::format("Not counted: {} that finished and were deleted, but that a finalizer keeps "
+                    "in the API. Fix the controller that owns the finalizer.",
+                    base::Count(held.size(), "pod")),
+        "  "));
     PrintCounts("by finalizer:", CountBy({.pods = held}, &ApiPod::finalizer));
   }
   if (terminated.pods.empty()) return;
@@ -83,10 +84,11 @@ void PrintTerminatedSummary(const Terminated& terminated, base::Time now) {
   PrintCounts("by cause:", CountBy(terminated, &ApiPod::cause));
   // One that goes on is a finding.
   for (const Storm& storm : FindStorms(terminated.pods, now)) {
-    if (!storm.goes_on)
-      Write(fmt::format("  {}\n", base::Printable(Sentence(storm, now) + " " + Remedy(storm))));
+    if (!storm.goes_on) Write(Wrap(Sentence(storm, now) + " " + Remedy(storm), "  "));
   }
-  const auto of_jobs = std::ranges::count(terminated.pods, true, &ApiPod::of_job);
+  const auto of_jobs = std::ranges::count_if(terminated.pods, [](const ApiPod* pod) {
+    return pod->owner.kind == "Job" || pod->owner.kind == "CronJob";
+  });
   if (of_jobs > 0) {
     Write(fmt::format("  Jobs own {} of them: set ttlSecondsAfterFinished on those Jobs.\n",
                       of_jobs));

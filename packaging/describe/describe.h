@@ -16,6 +16,7 @@ std::string ManPage();
 std::string BashCompletion();
 std::string ZshCompletion();
 std::string DefaultConfig();
+std::string FlagTables();
 
 // A place on the command line: the top, or after a command.
 struct Context {

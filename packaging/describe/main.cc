@@ -9,7 +9,8 @@ int main(int argc, char** argv) {
   for (const auto& [name, text] : {std::pair{"cri-guard.8", describe::ManPage()},
                                    {"cri-guard.bash", describe::BashCompletion()},
                                    {"_cri-guard", describe::ZshCompletion()},
-                                   {"config.yaml", describe::DefaultConfig()}}) {
+                                   {"config.yaml", describe::DefaultConfig()},
+                                   {"flags.md", describe::FlagTables()}}) {
     if (!(std::ofstream(std::string(argv[1]) + "/" + name) << text << std::flush)) {
       std::perror(name);
       return 2;

@@ -41,7 +41,8 @@ A switch is turned off with
 No problem was found.
 .TP
 .B 1
-A list is, or after pruning still is, at the high threshold or above; or an audit failed.
+A list is, or after pruning still is, at the high threshold or above; or there is a finding, a node
+at risk, a pod that is too heavy, or an audit that failed.
 .TP
 .B 2
 The command failed.
@@ -58,8 +59,8 @@ Turns colour off.
 .PP
 .B KUBECONFIG
 is used by
-.B fleet
-only. Commands on a node ignore it, because it may name another cluster.
+.BR fleet ", " logs " and " "audit \-\-cluster" .
+Other commands ignore it, because it may name another cluster.
 .SH FILES
 .TP
 .I /etc/cri\-guard/config.yaml

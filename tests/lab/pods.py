@@ -23,6 +23,7 @@ class Pod:
     source: str = "api"  # "file" for a static pod
     labelled: bool = True  # False for items that no kubelet made
     uid: str = field(default_factory=lambda: str(uuid.uuid4()))
+    labels: dict[str, str] = field(default_factory=dict)
 
     def metadata(self, attempt: int) -> dict[str, object]:
         return {"name": self.name, "uid": self.uid, "namespace": self.namespace, "attempt": attempt}
@@ -30,7 +31,7 @@ class Pod:
     def sandbox_labels(self) -> dict[str, str]:
         if not self.labelled:
             return {}
-        return {POD_UID: self.uid, POD_NAME: self.name, POD_NAMESPACE: self.namespace}
+        return {POD_UID: self.uid, POD_NAME: self.name, POD_NAMESPACE: self.namespace} | self.labels
 
     def sandbox_annotations(self) -> dict[str, str]:
         source = {"kubernetes.io/config.source": self.source} if self.labelled else {}

@@ -49,6 +49,8 @@ inline cri::Container Expected(const v1::Container& parsed) {
 
 inline cri::Sandbox Expected(const v1::PodSandbox& parsed) {
   const std::string_view uid = Lookup(parsed.labels(), "io.kubernetes.pod.uid");
+  cri::LabelledWorkload<std::string_view> workload;
+  for (const auto& label : parsed.labels()) workload.Offer(label.key(), label.value());
   return {.id = parsed.id(),
           .pod_uid = parsed.metadata().uid(),
           .pod_name = parsed.metadata().name(),
@@ -59,7 +61,8 @@ inline cri::Sandbox Expected(const v1::PodSandbox& parsed) {
           .state = StateOf<cri::SandboxState>(parsed.state()),
           .labelled = !uid.empty() && uid == parsed.metadata().uid(),
           .from_api = Lookup(parsed.annotations(), "kubernetes.io/config.source") == "api",
-          .keep = Lookup(parsed.annotations(), "cri-guard/keep") == "true"};
+          .keep = Lookup(parsed.annotations(), "cri-guard/keep") == "true",
+          .workload = workload};
 }
 
 template <typename Item, typename Parsed>

@@ -134,26 +134,18 @@ def test_help_opens_with_examples_and_the_commands_own_flags(helps):
     assert "--kubeconfig" in section(helps["prune"], "Shared options")
 
 
-def test_the_reference_lists_exactly_the_flags(flags):
-    listed = {name for row in rows(REFERENCE, "Flag") for name in code(row["Flag"])}
-    assert listed == set(flags)
+def test_the_page_of_flags_is_the_generated_one():
+    made = (tools.ROOT / "build/packaging/flags.md").read_text()
+    assert PAGES["docs/flags.md"] == made, "run ./dev docs"
 
 
-def test_the_reference_gives_each_default(flags):
-    wrong = {}
-    for row in rows(REFERENCE, "Flag"):
-        for flag in flags.keys() & code(row["Flag"]):
-            default = flags[flag]
-            if "Default" in row:
-                stated = ["true"] if row["Default"] == "on" else code(row["Default"])
-                right = stated == ([default] if default else [])
-            elif default == "true":
-                right = "on by default" in row["Meaning"]
-            else:
-                right = default is None or default in code(row["Meaning"])
-            if not right:
-                wrong[flag] = default
-    assert wrong == {}
+def test_the_page_of_flags_has_exactly_the_binarys_flags_and_defaults(flags):
+    listed = {}
+    for row in rows(PAGES["docs/flags.md"], "Flag"):
+        names, _, default = row["Flag"].partition(" (")
+        listed |= {name.partition("=")[0]: default.strip("`)") or None for name in code(names)}
+    assert listed == {name: default for name, default in flags.items()
+                      if name not in ("-h", "--help", "--version")}
 
 
 @pytest.mark.parametrize("name", PAGES)

@@ -34,7 +34,7 @@ def test_a_rescue_is_its_levels_and_its_removals(runtime, quick, form):
     removals = [each for each in records if each["msg"] == "removed"]
     *_, ok, summary = others = [each for each in records if each not in removals]
     assert [(each["level"], each["msg"]) for each in others if each["msg"] != "level is high"] == [
-        ("info", "started"), ("warning", "level is over"), ("info", "level is ok"),
+        ("info", "started"), ("warning", "level is over the limit"), ("info", "level is ok"),
         ("info", "cycle summary")]
     assert (summary["level_before"], int(summary["containers"])) == ("over", len(removals))
     assert runtime.reply_bytes("containers") <= int(ok["containers_bytes"]) < 70_000

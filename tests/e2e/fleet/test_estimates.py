@@ -116,3 +116,19 @@ def test_inspect_the_event_and_the_condition_name_the_cause(cluster):
         assert "Job default/fat" in tenants.wait_for_event("CRIListOverLimit")["message"]
         wait_for("the condition",
                  lambda: "Pod default/applied" in tenants.condition().get("message", ""))
+
+
+def test_fleet_shows_what_the_guard_measures_once_it_has_pruned(cluster):
+    guard = Guard(node=cluster)
+
+    def node():
+        result = guard("fleet", "--kubeconfig", cluster.dir / "admin.conf", "-o", "json")
+        [only] = json.loads(result.stdout)["nodes"]
+        return only
+    with guard.using(message_limit=LIMIT // 2).daemon():
+        measured = wait_for("the measurement", lambda: (
+            (row := node())["sizes"] == "measured" and row["limitBytes"] == LIMIT // 2 and row))
+
+    assert (measured["containersBytes"], measured["sandboxesBytes"]) == (
+        cluster.cri.reply_bytes("containers"), cluster.cri.reply_bytes("sandboxes"))
+    assert (measured["level"], measured["terminatedPods"]) == ("ok", 3)

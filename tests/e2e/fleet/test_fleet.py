@@ -67,7 +67,7 @@ def test_it_ranks_the_nodes_and_names_the_cause_but_no_value(api, fleet):
     assert (cause["ownerKind"], cause["ownerName"], cause["list"], cause["heaviestField"]) == (
         "CronJob", "report", "sandboxes", "annotation note")
     assert found["quiet"]["causes"][0]["ownerKind"] == "Deployment"
-    table = fleet("-o", "wide").stdout
+    table = fleet("-o", "wide").text
     assert "annotation note, 240.2 KiB a pod" in table and "JobsHistoryLimit" in table
     assert "secret" not in table + fleet("-o", "json").stdout
     assert yaml.safe_load(fleet("-o", "yaml").stdout) == fleet("-o", "json").json(1)
@@ -79,7 +79,7 @@ def test_the_clusters_causes_are_those_of_the_nodes_at_risk(api, fleet):
     api.pods += [mock.pod(f"agent-{n}", f"n{n}", owner="DaemonSet/agent", annotations=FAT)
                  for n in range(80)]
     assert {each["ownerName"] for each in fleet("-o", "json").json(1)["causes"]} == {"report"}
-    assert "80 nodes has stopped reporting" in fleet().stdout
+    assert "80 nodes has stopped reporting" in fleet().text
 
 
 def test_a_selector_narrows_the_nodes_and_their_pods(api, fleet):
@@ -89,8 +89,8 @@ def test_a_selector_narrows_the_nodes_and_their_pods(api, fleet):
         "spec.nodeName=quiet"]
 
 
-def condition(reason, age):
-    return {"reason": reason, "lastHeartbeatTime": time.strftime(
+def condition(reason, age, message=""):
+    return {"reason": reason, "message": message, "lastHeartbeatTime": time.strftime(
         "%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() - age))}
 
 
@@ -118,7 +118,7 @@ def test_blind_nodes_come_first_and_guards_are_shown(api, fleet):
 
 def test_the_kubelets_metrics_add_what_deleted_pods_left(api, fleet):
     alone = nodes(fleet)["quiet"]
-    assert "missing permission to get nodes/proxy" in fleet().stdout
+    assert "permission to get nodes/proxy (a right that also allows exec" in fleet().text
     api.metrics["quiet"] = f"""# HELP kubelet_running_containers [ALPHA] 7
 kubelet_running_containers{{container_state="created"}} 9
 kubelet_running_containers{{container_state="exited"}} 22000
@@ -134,6 +134,76 @@ kubelet_runtime_operations_errors_total{{operation_type="list_containers"}} 90
     assert (quiet["containersBytes"], quiet["blind"]) == (
         alone["containersBytes"] + 22000 * 720, True)
     assert nodes(fleet, "--kubelet-metrics=0")["quiet"] == alone
+
+
+def test_a_count_of_exited_containers_that_are_gone_adds_nothing(api, fleet):
+    alone = nodes(fleet)["quiet"]["containersBytes"]
+    api.metrics["quiet"] = ('kubelet_running_containers{container_state="exited"} 12\n'
+                            'kubelet_running_containers{container_state="running"} 1\n')
+    assert nodes(fleet)["quiet"]["containersBytes"] == alone
+
+    api.pods.append(mock.pod("done", "quiet", "Succeeded"))
+    assert nodes(fleet)["quiet"]["containersLeftBehind"] == 11
+
+
+MEASURED = "text [containers=9000 sandboxes=6000000 limit=16777216 dead=24 budget=1000]"
+
+
+def test_a_guards_measurement_takes_the_place_of_the_estimate(api, fleet):
+    api.nodes[1] = mock.node("full", CRIPressure=condition("CRIListsFit", 200, MEASURED))
+
+    found = nodes(fleet, status=0)
+
+    assert [(each["sizes"], each["level"]) for each in found.values()] == [
+        ("measured", "ok"), ("estimated", "ok")]
+    full = found["full"]
+    assert (full["containersBytes"], full["sandboxesBytes"], full["deadItems"]) == (
+        9000, 6_000_000, 24)
+    assert full["causes"][0]["bytes"] == pytest.approx(6_000_000, abs=100)
+    assert not any("full/proxy" in request.path for request in api.requests)
+
+
+@pytest.mark.parametrize("age, message", [
+    (500, MEASURED), (0, "the container list is 1 B"), (0, "[containers=1 sandboxes=2 limit=0]"),
+    (0, "[containers=-1 sandboxes=99999999999999999999 limit=5]")],
+    ids=["old", "old-guard", "no-limit", "absurd"])
+def test_a_measurement_that_cannot_be_used_leaves_the_estimate(api, fleet, age, message):
+    api.nodes[1] = mock.node("full", CRIPressure=condition("CRIListsFit", age, message))
+    full = nodes(fleet)["full"]
+    assert (full["sizes"], full["level"], full["measuredAt"]) == ("estimated", "over", None)
+    assert "The guard of 1 node publishes no measurement" in fleet().text
+
+
+def test_what_a_dead_guard_last_said_blinds_no_node(api, fleet):
+    api.nodes[0] = mock.node("quiet", CRIPressure=condition("CRIListOverLimit", 86400, MEASURED))
+    assert nodes(fleet)["quiet"]["blind"] is False
+
+
+def test_only_the_nodes_that_need_attention_have_a_row(api, fleet):
+    api.nodes += [mock.node(f"n{n}") for n in range(297)] + [mock.node("dead"), mock.node("many")]
+    api.pods += [mock.pod(f"a-{n}", "many", "Succeeded") for n in range(150)]
+    api.pods += [mock.pod(f"b-{n}", "dead", "Succeeded") for n in range(100)]
+    for pod in api.pods[-100:]:
+        pod["spec"]["containers"] = [{"name": f"step-{n}", "image": "a"} for n in range(20)]
+    api.pods += [mock.pod(f"c-{n}", "n7", annotations=FAT) for n in range(30)]
+
+    result = fleet()
+
+    lines = result.stdout.splitlines()
+    assert [line.split()[0] for line in lines[1:5]] == ["full", "dead", "many", "Fine:"]
+    assert "2000 > 1000" in lines[2] and "150 > 110" in lines[3] and len(lines) < 30
+    assert "Fine: 298 nodes; the fullest is n7" in result.text
+    assert len(fleet("-o", "wide").stdout.splitlines()) > 301
+    relaxed = nodes(fleet, "--maximum-dead-containers=-1", "--terminated-pod-gc-threshold=150")
+    assert [name for name, each in relaxed.items() if each["needsAttention"]] == ["full"]
+
+
+@pytest.mark.parametrize("version, more", [
+    ("2.2.7", 0), ("2.3.0", 73), ("2.10.1-k3s1", 73), ("3.0.0", 73)])
+def test_containerd_lists_an_image_id_from_2_3(api, fleet, version, more):
+    before = nodes(fleet)["quiet"]["containersBytes"]
+    api.nodes[0]["status"]["nodeInfo"]["containerRuntimeVersion"] = f"containerd://{version}"
+    assert nodes(fleet)["quiet"]["containersBytes"] == before + more
 
 
 @pytest.mark.parametrize("resource", ["nodes", "pods"])

@@ -1,6 +1,7 @@
 """`weigh` on manifests as people keep them. test_estimates.py holds its figures to a real node."""
 
 import json
+import os
 
 import pytest
 import yaml
@@ -88,3 +89,59 @@ def test_json_with_an_escaped_emoji_weighs_its_four_bytes(weigh):
         pod = POD | {"metadata": {"name": "one", "annotations": {"note": note}}}
         return weigh(json.dumps(pod))[0]["sandboxBytes"]
     assert size("\U0001f680") == size("abcd")
+
+
+def save(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(content if isinstance(content, str) else json.dumps(content))
+
+
+def test_subfolders_are_read_and_stray_files_are_named(run, tmp_path):
+    save(tmp_path, {"a/b/job.yml": workload("Job"), ".tekton/pod.yaml": POD, ".git/x.yaml": POD,
+                    "dashboard.json": {"panels": []}, "tsconfig.json": "{a: [", "empty.yaml": ""})
+    (tmp_path / "a/up").symlink_to(tmp_path)
+    os.mkfifo(tmp_path / "pipe.yaml")
+
+    found = run("weigh", tmp_path, "--max-pod-bytes=1Mi", "-o", "json").json()
+
+    assert [each["kind"] for each in found["workloads"]] == ["Pod", "Job"]
+    assert {each["reason"] for each in found["skipped"]} == {"not-a-manifest"}
+    for output in ("table", "wide", "json", "yaml"):
+        shown = run("weigh", tmp_path, "-o", output).stdout
+        assert "dashboard.json" in shown and "tsconfig.json" in shown
+
+
+@pytest.mark.parametrize("files, cause", [
+    ({"bad.yaml": "kind: Job\nspec: ["}, "bad.yaml:2"),
+    ({"bad.yaml": "apiVersion: v1\nmetadata: {}"}, "has no kind"),
+    ({"base/kustomization.yaml": "resources: [job.yaml]", "base/job.yaml": workload("Job")},
+     "render it first: kubectl kustomize"),
+    ({"k.yaml": {"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization"}},
+     "render it first: kubectl kustomize"),
+    ({"app/Chart.yaml": "apiVersion: v2", "app/templates/job.yaml": workload("Job")},
+     "render it first: helm template")], ids=["yaml", "kind", "kustomize", "renamed", "helm"])
+def test_what_cannot_be_read_fails_the_run_but_does_not_end_it(run, tmp_path, files, cause):
+    save(tmp_path, files | {"z.yaml": POD})
+
+    result = run("weigh", tmp_path)
+
+    assert result.status == 2 and cause in result.stdout
+    assert [each["name"] for each in run("weigh", tmp_path, "-o", "json").json(2)["workloads"]] == [
+        "one"]
+
+
+@pytest.mark.parametrize("job, cron, kept", [
+    ({}, None, 7), ({"completions": 300}, None, 306), ({"parallelism": 9, "backoffLimit": 0}, None, 9),
+    ({"completions": 100, "backoffLimitPerIndex": 2}, None, 300),
+    ({"completions": 60}, {}, 3 * 60 + 2 * 66), ({}, {"successfulJobsHistoryLimit": 500}, 514),
+    ({"ttlSecondsAfterFinished": 600}, {"successfulJobsHistoryLimit": 500}, 23)])
+def test_it_says_when_one_job_can_blind_a_node_by_itself(run, weigh, job, cron, kept):
+    body = {"spec": {"template": TEMPLATE} | job}
+    text = json.dumps(workload("Job") | body if cron is None else
+                      workload("CronJob") | {"spec": {"jobTemplate": body} | cron})
+
+    [found] = weigh(text)
+
+    assert (found["podsKept"], found["canBlindANode"]) == (kept, kept >= 278)
+    assert (f"keep up to {kept} pods" in run("weigh", "-", stdin=text).stdout) == (kept >= 278)

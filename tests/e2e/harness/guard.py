@@ -22,6 +22,11 @@ class Result:
     stdout: str
     stderr: str
 
+    @property
+    def text(self):
+        """Its stdout with the wrapped lines joined."""
+        return " ".join(self.stdout.split())
+
     def json(self, status=0):
         assert self.status == status, self
         return json.loads(self.stdout)

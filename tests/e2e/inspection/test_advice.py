@@ -107,7 +107,7 @@ def test_finished_pods_that_a_finalizer_holds_are_counted_apart(api, guard):
 
     assert summary["terminatedPods"].items() >= {"count": 0, "heldByFinalizers": 3}.items()
     assert summary["next"] == []
-    assert "batch.kubernetes.io/job-tracking 3" in guard("inspect").stdout
+    assert "batch.kubernetes.io/job-tracking 3" in guard("inspect", "-o", "wide").stdout
 
 
 def test_the_daemon_names_a_pile_as_inspect_does(runtime, api, guard):

@@ -14,7 +14,7 @@ PLEG = "PLEG is not healthy: pleg was last seen active 3m20s ago; threshold is 3
 def only_finding(guard):
     [finding] = guard.inspect(status=1)["findings"]
     screen = guard("inspect")
-    assert screen.status == 1 and finding["why"] in screen.stdout
+    assert screen.status == 1 and finding["why"] in screen.text
     assert "Nothing to do" not in screen.stdout and "but the node has 1 problem" in screen.stdout
     return finding
 
@@ -54,7 +54,7 @@ def test_old_sandboxes_of_deleted_pods_whose_teardown_fails(runtime, guard):
     finding = only_finding(guard)
     assert "250 sandboxes of deleted pods" in finding["why"] and "prune --all" in finding["command"]
     result = guard("prune", "--all")
-    assert result.status == 2 and "Fix the network plugin" in result.stdout
+    assert result.status == 2 and "Fix the network plugin" in result.text
 
 
 def test_many_ready_sandboxes_in_one_pod(runtime, api, guard):

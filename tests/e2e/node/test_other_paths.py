@@ -26,7 +26,7 @@ def test_inspect_and_prune_need_no_flag(cluster):
     tenants.create("ci/last", annotations=padding(100_000))
     wait_for("the kubelet to go blind", tenants.blind)
 
-    shown = guard("inspect").stdout
+    shown = guard("inspect", "-o", "wide").stdout
     assert all(text in shown for text in (cluster.socket, "kubelet/elsewhere", "running kubelet"))
     assert set(removed(guard.prune()).values()) == {"finished"}
     cluster.run_new_pod()

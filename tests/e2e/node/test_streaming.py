@@ -144,7 +144,7 @@ def test_a_kubelet_that_may_stream_loses_no_pod_until_it_says_that_it_is_blind(r
 
     api.set_kubelet("v1.38.0")
     assert evicted(guard, 1) == []
-    assert "seems able to list" in guard("inspect").stdout
+    assert "seems able to list" in guard("inspect").text
     api.set_kubelet("v1.38.0", **BLIND)
     assert len(evicted(guard, 0)) == 13
 

@@ -57,8 +57,8 @@ def test_each_doubt_keeps_the_pod_and_is_named(
     [row] = guard.inspect("containers", status=1)["containers"]
     assert (row["reason"], row["doubt"]) == ("orphaned", doubt)
     assert f"orphaned ({doubt})" in guard("inspect", "pods").stdout
-    for text in (guard.inspect(status=1)["next"][0]["why"],
-                 guard.inspect(sandbox, status=1)["rule"]):
+    [kept] = [each["why"] for each in guard.inspect(status=1)["next"] if "Kept as" in each["why"]]
+    for text in (kept, guard.inspect(sandbox, status=1)["rule"]):
         assert words in text and step in text.partition("start the pod again.")[2]
     assert guard.prune("--all", status=1)["removed"] == []
     assert container in runtime.ids()

@@ -1,5 +1,6 @@
 """What `prune` tells an operator who waits for it."""
 
+import os
 import re
 import time
 
@@ -56,3 +57,35 @@ def test_the_bar_counts_down_to_the_fit_and_then_to_the_end(runtime, guard):
     assert re.search(r"\rremoving \[[#.]+\] \d+/\d+, about \d+s to fit", early)
     assert re.search(r"\rlists fit; removing \[[#.]+\] \d+/\d+, about \d+s left", late)
     assert "about 0" not in shown
+
+
+def test_at_a_terminal_the_line_for_each_item_goes_to_a_file(guard, exited, tmp_path):
+    result = guard.on_terminal("prune", f"--state-dir={tmp_path}/state", stream="stderr")
+
+    log = tmp_path / "state/removed.log"
+    logged = re.findall(r" removed kind=container id=(\w+)", log.read_text())
+    assert result.stderr.count("\n") == 1 and f"each item is in {log}." in result.stdout
+    assert len(logged) > 50 and set(logged) == set(exited[:len(logged)])
+    assert log.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("fault", ["none", "unwritable", "link", "fifo"])
+def test_lines_that_no_file_takes_stay_on_the_terminal(guard, tmp_path, fault):
+    (tmp_path / "file").touch()
+    if fault == "link":
+        (tmp_path / "removed.log").symlink_to(tmp_path / "file")
+    if fault == "fifo":
+        os.mkfifo(tmp_path / "removed.log")
+    state = {"none": "none", "unwritable": tmp_path / "file/state"}.get(fault, tmp_path)
+
+    result = guard.on_terminal("prune", f"--state-dir={state}", "-o", "json", stream="stderr")
+
+    assert result.stderr.count(" removed kind=") == len(result.json()["removed"]) > 50
+    assert (tmp_path / "file").read_text() == ""
+
+
+def test_a_long_file_makes_way_for_a_new_one(guard, tmp_path):
+    (tmp_path / "removed.log").write_bytes(b"\n" * (9 << 20))
+    guard.on_terminal("prune", f"--state-dir={tmp_path}", stream="stderr")
+    assert (tmp_path / "removed.log.1").stat().st_size == 9 << 20
+    assert " removed " in (tmp_path / "removed.log").read_text().splitlines()[0]

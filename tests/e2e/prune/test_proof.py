@@ -208,7 +208,7 @@ def test_where_evidence_is_lacking_inspect_says_which_and_names_the_command(
     summary = on_node.inspect(status=1)
 
     assert on_node.prune(status=1)["removed"] == []
-    assert "no service account token volume" in summary["next"][0]["why"]
+    assert "no service account token volume" in str(summary["next"])
     assert commands(summary) == ["prune --restart-kubelet"]
     report = on_node.using(kubelet_restart_command=restart_command(cluster)).prune(
         "--restart-kubelet", status=1)

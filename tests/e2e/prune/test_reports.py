@@ -156,7 +156,7 @@ def test_a_rescue_that_is_killed_has_left_its_causes(runtime, api, guard, state)
         wait_for("the report", lambda: stored(state))
         process.kill()
 
-    assert "has not ended, or was killed" in status(state).stdout
+    assert "has not ended, or was killed" in status(state).text
     assert stored(state)["rescue-1.json"]["causes"][0]["namespace"] == "ci"
 
 
@@ -324,4 +324,4 @@ def test_a_report_of_format_1_is_shown_and_others_are_named(state):
         json.loads(original.read_text()) | {"file": ""}]
     assert "rescue-3.json: its format 2 is from a newer" in result.stderr
     assert result.stderr.count("damaged") == 3
-    assert status(state).stdout.count("It removed 8 items") == 2
+    assert status(state).text.count("It removed 8 items") == 2

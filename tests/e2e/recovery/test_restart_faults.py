@@ -50,7 +50,7 @@ def test_a_dry_run_says_that_its_restart_would_fail(burst, recovering):
     burst()
     result = recovering.using(kubelet_restart_command=None)("prune", "--dry-run")
     assert "cannot be restarted: its process" in result.stdout
-    assert "this dry run has changed nothing. In about" in result.stdout
+    assert "this dry run has changed nothing.\nIn about" in result.stdout
 
 
 def test_after_a_second_restart_that_fails_nothing_goes_until_one_succeeds(

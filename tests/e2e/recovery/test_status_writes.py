@@ -51,7 +51,7 @@ def test_nothing_else_is_read_and_its_pod_stays(runtime, api, messages, recoveri
         "own volume": secret, "another pod's": messages[1],
         "climbing": f"{file.parent}/../../../../host/1a2b"}.get(kind, file)
 
-    advice = recovering.using(restart_kubelet=None, kubelet_restart_command=None)("inspect").stdout
+    advice = recovering.using(restart_kubelet=None, kubelet_restart_command=None)("inspect").text
     recovering.prune()
 
     assert "leaves 1 ended pod to the kubelet: a termination message cannot be read" in advice

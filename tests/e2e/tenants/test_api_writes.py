@@ -192,7 +192,7 @@ def test_by_hand_the_files_evictions_and_deletions_follow_its_dry_run(api, with_
 
 def test_inspect_shows_what_the_file_makes_prune_do(runtime, with_file):
     live = with_file("")
-    summary, forecast = live("inspect").stdout, live.inspect(status=1)["afterPrune"]
+    summary, forecast = live("inspect").text, live.inspect(status=1)["afterPrune"]
     planned = {item["id"] for item in live.inspect("containers", status=1)["containers"]
                if item["planned"]}
 

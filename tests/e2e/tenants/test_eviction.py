@@ -90,7 +90,7 @@ def test_a_kubelet_that_sees_loses_no_pod_to_a_limit_that_is_set_too_low(tenants
 
     def has_shown_it():
         tenants.cluster.run_new_pod()
-        return "seems able to list" in guard("inspect").stdout
+        return "seems able to list" in guard("inspect").text
     wait_for("a report from after the overflow", has_shown_it)
 
     assert pods_removed(guard.prune("--evict", status=1), "evicted") == []

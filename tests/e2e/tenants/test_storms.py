@@ -79,12 +79,20 @@ def test_a_pod_that_argo_has_not_read_is_never_deleted(api, guard, deleting):
                 metadata={"labels": {"workflows.argoproj.io/completed": read}})
     report = deleting.prune()
     assert pods_removed(report, "terminated") == ["default/step-true"]
-    assert "1 by Argo, until it has read the result" in report["next"][0]["why"]
+    assert "1 by Argo, Volcano or Kubeflow, which may still need the result" in report["next"][0]["why"]
     [held] = guard.inspect("terminated", "--terminated-pod-gc-threshold=0")["pods"]
     assert (held["due"], held["heldBy"], held["heldUntil"]) == (False, "result-unread", None)
     with deleting.daemon("--interval=100ms"):
         [event] = wait_for("the Event", lambda: api.events("TerminatedPodsOverThreshold"))
     assert "1 by Argo" in event.body["message"] and len(api.pods) == 1
+
+
+@pytest.mark.parametrize("label", ["volcano.sh/job-name", "training.kubeflow.org/job-name"])
+def test_a_finished_pod_that_its_controller_would_run_again_is_never_deleted(api, deleting, label):
+    api.add(Pod("worker-0"), "Succeeded", metadata={"labels": {
+        label: "train", "workflows.argoproj.io/completed": "true"}})
+    api.add(Pod("other"), "Succeeded")
+    assert pods_removed(deleting.prune(), "terminated") == ["default/other"]
 
 
 def test_the_daemon_deletes_a_storms_pods_without_waiting_for_a_list(api, deleting):

@@ -31,7 +31,7 @@ def test_150_pods_are_flagged_and_delete_takes_the_40_that_the_rules_name(
         "namespaces": [{"name": "ci", "count": 147}, {"name": "quiet", "count": 3}],
         "causes": [{"name": "Completed", "count": 140}, {"name": "Evicted", "count": 4},
                    {"name": "ContainerStatusUnknown", "count": 3}, {"name": "Error", "count": 3}]}
-    summary = on_node("inspect").stdout
+    summary = on_node("inspect", "-o", "wide").stdout
     assert "150, over the threshold of 110" in summary and "ci 147, quiet 3" in summary
     assert "ttlSecondsAfterFinished" not in summary
     assert on_node("inspect", "terminated", "-q").stdout.split() == doomed
@@ -122,7 +122,8 @@ def test_a_job_counts_pods_that_were_deleted_before_it_saw_them_end(cluster, ten
     try:
         (cluster.marks / "go").touch()
         wait_for("them to end", lambda: len(tenants.in_phase("Succeeded")) == 2)
-        assert re.search("Jobs own 2 .*ttlSecondsAfterFinished", on_node("inspect").stdout)
+        assert re.search("Jobs own 2 .*ttlSecondsAfterFinished",
+                         on_node("inspect", "-o", "wide").stdout)
         with on_node.daemon(*DELETE, AT_ONCE, "--terminated-pod-gc-threshold=0",
                             "--interval=100ms") as daemon:
             daemon.wait_for_metric("removed_total", 2, reason="terminated")
