@@ -107,10 +107,13 @@ cleanupHook: auto
 # An admission policy against pods that are large enough to overflow a node. Needs Kubernetes 1.30.
 podSizePolicy:
   enabled: false
-  # Deny or Warn.
+  # What happens to a pod that is too large: Deny, or Warn for a trial. With either, whoever applies
+  # its Job, CronJob, Deployment, StatefulSet or DaemonSet gets a warning, and the API server's audit
+  # log gets the annotation validation.policy.admission.k8s.io/validation_failure.
   action: Deny
   exemptNamespaces: [kube-system]
-  # Sized for 110 pods a node; docs/threat-model.md has the arithmetic.
+  # Sized for 110 pods a node, which then make at most 7.8 MiB of sandboxes and 6.4 MiB of
+  # containers, or 12.9 MiB after restarts. docs/threat-model.md has the limits for 250 pods.
   limits:
     # For the whole pod. A label or annotation counts 10 bytes more than its key and value.
     labelBytes: 8192

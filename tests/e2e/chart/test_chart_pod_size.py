@@ -74,8 +74,9 @@ def cluster(release):
     return release.cluster
 
 
-def test_the_policy_type_checks(cluster):
-    assert_policy_type_checks(cluster, "cri-guard-pod-size")
+@pytest.mark.parametrize("name", ["cri-guard-pod-size", "cri-guard-template-size"])
+def test_the_policy_type_checks(cluster, name):
+    assert_policy_type_checks(cluster, name)
 
 
 def test_an_ordinary_pod_runs(cluster):
@@ -156,6 +157,19 @@ def test_a_huge_pod_gets_the_same_answer(cluster, field, make):
     assert field in answer and "may" in answer and "error" not in answer
 
 
+@pytest.mark.parametrize("manifest, size", [
+    (pod(metadata={"annotations": {"a": "x" * 70_000, "b": "x"}}),
+     "they weigh 70023; the largest is a, with 70000 bytes"),
+    (pod(metadata=labels(1000)), "there are 1000 of them"),
+    (pod(initContainers=plain(30)), "there are 31"),
+    (pod(main={"image": "x" * 300}), "that of main has 300"),
+    (pod(main=ports(100)), "they weigh at least 10000"),
+    (pod(main=hook("<" * 2000)), "they weigh at least 12103")],
+    ids=["annotations", "labels", "containers", "image", "ports", "hook"])
+def test_a_refusal_gives_the_size(cluster, manifest, size):
+    assert admit(cluster, manifest).endswith(size)
+
+
 def test_a_pod_cannot_grow_past_the_limits_later(cluster):
     cluster.api("POST", PODS, pod("small"))
 
@@ -218,3 +232,43 @@ def test_with_warn_a_heavy_pod_is_admitted_and_its_author_told(cluster, release)
     result = cluster.run("kubectl", "create", "-f", str(file))
     assert result.returncode == 0
     assert "Warning" in result.stderr and "annotations may weigh at most 65536" in result.stderr
+
+
+def workload(kind, template):
+    batch = kind.endswith("Job")
+    template = {"metadata": {"labels": {"app": "a"}, "annotations": template["annotations"]},
+                "spec": pod(restartPolicy="Never" if batch else "Always")["spec"]}
+    spec = {"template": template} | ({} if batch else {"selector": {"matchLabels": {"app": "a"}}})
+    if kind == "CronJob":
+        spec = {"schedule": "@yearly", "jobTemplate": {"spec": spec}}
+    return {"apiVersion": "batch/v1" if batch else "apps/v1", "kind": kind,
+            "metadata": {"name": "trial"}, "spec": spec}
+
+
+@pytest.mark.parametrize("kind", ["Job", "CronJob", "Deployment", "StatefulSet", "DaemonSet"])
+def test_the_author_of_a_heavy_workload_is_told_the_field_and_its_size(cluster, kind):
+    def warnings(weight):
+        file = cluster.dir / "workload.json"
+        file.write_text(json.dumps(workload(kind, annotations(weight))))
+        result = cluster.run("kubectl", "create", "--dry-run=server", "-f", str(file))
+        assert result.returncode == 0, result
+        return result.stderr
+
+    assert "they weigh 100000; the largest is a, with 99989 bytes" in warnings(100_000)
+    assert warnings(1000) == ""
+
+
+def test_with_warn_the_pod_of_a_heavy_job_leaves_a_trace(cluster, release):
+    release.upgrade({"podSizePolicy.action": "Warn"})
+    wait_for("the new binding",
+             lambda: admit(cluster, pod(metadata=annotations(100_000))) == "allowed")
+
+    def audited():
+        metrics = cluster.run("kubectl", "get", "--raw", "/metrics").stdout.splitlines()
+        return sum(float(line.split()[-1]) for line in metrics
+                   if line.startswith("apiserver_validating_admission_policy_check_total")
+                   and 'action="audit"' in line and 'policy="cri-guard-pod-size"' in line)
+    before = audited()
+    cluster.api("POST", "/apis/batch/v1/namespaces/default/jobs",
+                workload("Job", annotations(100_000)))
+    wait_for("its pod's audit entry", lambda: audited() == before + 1)

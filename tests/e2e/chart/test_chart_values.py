@@ -115,7 +115,8 @@ def test_every_object_has_the_name_and_the_labels(chart):
         "fullnameOverride": "keeper", "pools": [pool()],
         "commonLabels": {"team": "ci", "app.kubernetes.io/instance": "other"}})
     assert {name for _, name in identities(objects)} == {
-        "keeper", "keeper-ci", "keeper-cleanup", "keeper-own-node", "keeper-pod-size"}
+        "keeper", "keeper-ci", "keeper-cleanup", "keeper-own-node", "keeper-pod-size",
+        "keeper-template-size"}
     templates = [each["spec"]["template"] for each in objects.all("DaemonSet") + objects.all("Job")]
     assert {each["metadata"]["labels"]["team"] for each in objects + templates} == {"ci"}
     for each in objects.all("DaemonSet"):

@@ -12,15 +12,15 @@ above every other, and by its count.
 {{- end }}
 
 {{/*
-Whether something fits that the kubelet writes as JSON. Takes the variable that holds the bytes of
+What something weighs that the kubelet writes as JSON. Takes the variable that holds the bytes of
 its structure, the variable that holds its strings, and the limit. Go escapes some characters to two
-bytes and some to six. The cheap tests come first.
+bytes and some to six. Those are not counted where it is too heavy without them.
 */}}
-{{- define "cri-guard.jsonFits" -}}
+{{- define "cri-guard.jsonWeight" -}}
 {{- $frame := print "variables." (index . 0) }}
 {{- $text := print "variables." (index . 1) }}
 {{- $limit := index . 2 -}}
-{{ $frame }} <= {{ $limit }} && size({{ $text }}) <= {{ $limit }} &&
+({{ $frame }} + size({{ $text }}) > {{ $limit }} ? {{ $frame }} + size({{ $text }}) :
 {{ $frame }} + size(bytes({{ $text }})) + size({{ $text }}.findAll(r'["\\\t\n\r]')) +
-5 * size({{ $text }}.findAll(r'[<>&\x00-\x08\x0b\x0c\x0e-\x1f\x{2028}\x{2029}]')) <= {{ $limit }}
+5 * size({{ $text }}.findAll(r'[<>&\x00-\x08\x0b\x0c\x0e-\x1f\x{2028}\x{2029}]')))
 {{- end }}
