@@ -1,8 +1,11 @@
 """The lab's promises to the machine it runs on, and the demo that rests on them."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
 
 from lab import flood, tools
 from lab.messages import pb
@@ -34,11 +37,24 @@ def test_a_kubelet_that_removes_a_flooded_container_can_delete_no_file_of_ours(s
     assert (listed.returncode, listed.stdout) == (0, "")
 
 
-def test_the_demo_shows_the_failure_and_the_rescue():
+def demo(**variables):
     done = subprocess.run([sys.executable, "-m", "lab.demo"], cwd=tools.ROOT / "tests",
-                          capture_output=True, text=True, timeout=600)
-
+                          env=os.environ | variables, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stdout + done.stderr
+    assert len((done.stdout + done.stderr).splitlines()) < 80
     failure, _, rescue = done.stdout.partition("$ cri-guard prune")
     assert "vs. 16777216)" in failure and "too big" in failure
-    assert "ListContainers: OK" in rescue
+    return failure, rescue
+
+
+@pytest.mark.usefixtures("start_cluster")
+def test_the_demo_rescues_a_real_kubelet_with_a_plain_prune():
+    failure, rescue = demo()
+    assert "Cause: Job ci/build" in failure
+    assert rescue.startswith("\n") and "ListPodSandbox: OK" in rescue
+
+
+@pytest.mark.full
+def test_without_kubernetes_the_demo_rescues_containerd_alone(tmp_path):
+    _, rescue = demo(K8S_BIN=str(tmp_path))
+    assert rescue.startswith(" --assume-finished") and "ListContainers: OK" in rescue
