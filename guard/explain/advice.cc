@@ -203,7 +203,14 @@ class Adviser {
     }
     const Sizes evicted =
         restart_helps ? After({&Policy::restart_kubelet, &Policy::evict}) : After({&Policy::evict});
-    if (Total(evicted) >= Total(restart_helps ? recovered : plain)) return;
+    if (Total(evicted) >= Total(restart_helps ? recovered : plain)) {
+      if (!advice_.empty()) return;
+      return advice_.push_back(
+          {"No prune ends this now: what fills the list must be kept, and --evict takes only pods "
+           "of "
+           "over 32 KiB that are neither static nor protected. Stop new pods from coming to this "
+           "node, and check again when some have ended."});
+    }
     advice_.push_back(
         {"The last resort is to evict the largest pods. This can RUN WORK TWICE, and bypasses "
          "preStop hooks and disruption budgets. To see which pods would be evicted:",
@@ -299,11 +306,11 @@ std::vector<Advice> Advise(const Plan& plan, const Policy& policy) {
   if (plan.has_work() || !plan.deletions.pods.empty()) {
     const Forecast later(plan, policy);
     const Advice prune{DescribePrune(plan, later.plan()), "prune"};
-    const auto prunes_too = [](const Advice& each) { return each.command.starts_with("prune"); };
-    // A prune that leaves the node down only costs the other tenants their logs.
+    // A prune that leaves the node down only costs the other tenants their logs. It is named only
+    // for what else the configuration makes it do.
     if (LevelOf(SizesOf(later.plan().after), plan.marks) != Level::kOver) {
       advice.insert(advice.begin(), prune);
-    } else if (std::ranges::none_of(advice, prunes_too)) {
+    } else if (plan.recovery.next || !plan.evictions.pods.empty() || !plan.deletions.pods.empty()) {
       advice.push_back(prune);
     }
   }

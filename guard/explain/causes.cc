@@ -1,7 +1,5 @@
 #include "guard/explain/causes.h"
 
-#include <absl/container/flat_hash_set.h>
-
 #include <algorithm>
 #include <array>
 
@@ -23,6 +21,8 @@ struct Group {
   std::uint64_t pods = 0;
   std::uint64_t items = 0;
   std::array<std::uint64_t, 5> by_pile{};
+
+  [[nodiscard]] std::string_view name() const { return std::get<2>(key); }
 };
 
 Cause::Pile PileOf(const Share& share) {
@@ -35,40 +35,20 @@ Cause::Pile PileOf(const Share& share) {
   return share.earlier_runs > kFew && 2 * share.earlier_runs >= share.items ? kRestarts : kLivePods;
 }
 
-GroupKey KeyOf(const Share& share, std::string_view name) {
-  return {share.pod_namespace, share.owner_kind, name, share.list};
+std::string_view NameOf(const Share& share) {
+  return HasLastingName(share.owner_kind) ? share.owner_name : StablePart(share.owner_name);
 }
 
-std::size_t HashOf(const GroupKey& key) {
-  const auto [pod_namespace, kind, name, list] = key;
-  return absl::HashOf(base::TextHash()(pod_namespace), base::TextHash()(kind),
-                      base::TextHash()(name), list);
-}
+// Sorts a share among those of its namespace, kind and list, and there by its name.
+struct Sorted {
+  std::size_t family;
+  std::size_t name;
+  const Share* share;
 
-// For each share, the name by which it counts.
-std::vector<std::string_view> GroupNames(std::span<const Share* const> shares) {
-  const auto without_tail = [](std::string_view name) {
-    const bool has_tail =
-        name.size() > kRandomTail + 1 && name[name.size() - kRandomTail - 1] == '-';
-    return has_tail ? StablePart(name.substr(0, name.size() - kRandomTail - 1)) : "";
-  };
-  std::vector<std::string_view> names;
-  names.reserve(shares.size());
-  absl::flat_hash_set<std::size_t> with_random_tail;
-  for (const Share* share : shares) {
-    const std::string_view name = share->owner_name;
-    names.push_back(HasLastingName(share->owner_kind) ? name : StablePart(name));
-    if (names.back() == without_tail(name))
-      with_random_tail.insert(HashOf(KeyOf(*share, names.back())));
+  bool operator<(const Sorted& other) const {
+    return std::pair(family, name) < std::pair(other.family, other.name);
   }
-  // One such tail in fourteen has no digit, and only the names beside it show that it is no word.
-  for (std::size_t i = 0; i < shares.size() && !with_random_tail.empty(); ++i) {
-    const std::string_view head = without_tail(names[i]);
-    if (!head.empty() && with_random_tail.contains(HashOf(KeyOf(*shares[i], head))))
-      names[i] = head;
-  }
-  return names;
-}
+};
 
 void AddShare(const Share& share, Group& group) {
   if (group.heaviest != nullptr && group.heaviest->owner_name != share.owner_name)
@@ -81,9 +61,64 @@ void AddShare(const Share& share, Group& group) {
   group.by_pile.at(static_cast<std::size_t>(PileOf(share))) += share.bytes;
 }
 
+template <typename Visit>
+void ForEachName(std::span<const Sorted> family, const Visit& visit) {
+  while (!family.empty()) {
+    const Share& first = *family.front().share;
+    Group group{.key = {first.pod_namespace, first.owner_kind, NameOf(first), first.list},
+                .first_name = first.owner_name};
+    std::size_t count = 0;
+    for (; count < family.size() && family[count].name == family.front().name; ++count)
+      AddShare(*family[count].share, group);
+    visit(group, family.first(count));
+    family = family.subspan(count);
+  }
+}
+
+// No rule knows every generated name. So the light ones count with the heaviest group, if they
+// start as its names do. If many are left, they count together, by the start that they share.
+template <typename Visit>
+void ForEachGroup(std::span<const Sorted> family, const Visit& visit) {
+  constexpr std::size_t kMany = 10;
+  if (StandsAlone(family.front().share->owner_kind))
+    return ForEachName(family, [&](const Group& each, auto /*members*/) { visit(each); });
+  Group heaviest;
+  std::uint64_t whole = 0;
+  ForEachName(family, [&](const Group& each, auto /*members*/) {
+    whole += each.bytes;
+    if (std::pair(each.bytes, heaviest.name()) > std::pair(heaviest.bytes, each.name()))
+      heaviest = each;
+  });
+  const auto light = [&](const Group& each) { return each.bytes * kMany < whole; };
+  const bool leads = heaviest.several_owners && !light(heaviest);
+  const std::string start = std::string(heaviest.name()) + "-";
+  const auto joins = [&](const Group& each) {
+    return leads && light(each) && each.name().starts_with(start);
+  };
+  Group rest;
+  std::size_t left = 0;
+  ForEachName(family, [&](const Group& each, auto /*members*/) {
+    if (!light(each) || joins(each)) return;
+    if (left++ == 0) rest = {.key = each.key, .first_name = each.first_name};
+    std::string_view& shared = std::get<2>(rest.key);
+    shared = {shared.begin(), std::ranges::mismatch(shared, each.name()).in1};
+    shared = shared.substr(0, shared.find_last_not_of("0123456789-.") + 1);
+  });
+  ForEachName(family, [&](const Group& each, std::span<const Sorted> members) {
+    Group* into = joins(each) ? &heaviest : light(each) && left >= kMany ? &rest : nullptr;
+    if (into != nullptr) {
+      for (const Sorted& member : members) AddShare(*member.share, *into);
+    } else if (!leads || each.key != heaviest.key) {
+      visit(each);
+    }
+  });
+  if (leads) visit(heaviest);
+  if (rest.heaviest != nullptr) visit(rest);
+}
+
 Cause CauseOf(const Group& group) {
   const Share& top = *group.heaviest;
-  const std::string_view part = std::get<2>(group.key);
+  const std::string_view part = group.name();
   const bool by_prefix =
       group.several_owners || (top.owner_kind.empty() && !part.empty() && part != top.pod);
   return {.pod_namespace = std::string(top.pod_namespace),
@@ -147,33 +182,35 @@ std::string FieldName(const cri::HeavyEntry& entry, ListKind list) {
 
 // By sorting, since a map of 150,000 Jobs would take more memory than their pods.
 std::vector<Cause> FindCauses(std::span<const Share* const> shares, std::size_t most) {
-  const std::vector<std::string_view> names = GroupNames(shares);
-  const auto key_of = [&](std::size_t i) { return KeyOf(*shares[i], names[i]); };
-  std::vector<std::pair<std::size_t, std::size_t>> by_hash;
-  by_hash.reserve(shares.size());
+  const base::TextHash hash;
+  std::vector<Sorted> sorted;
+  sorted.reserve(shares.size());
   Sizes whole;
-  for (std::size_t i = 0; i < shares.size(); ++i) {
-    by_hash.emplace_back(HashOf(key_of(i)), i);
-    whole[shares[i]->list] += shares[i]->bytes;
+  for (const Share* each : shares) {
+    sorted.push_back({absl::HashOf(hash(each->pod_namespace), hash(each->owner_kind), each->list),
+                      hash(NameOf(*each)), each});
+    whole[each->list] += each->bytes;
   }
-  std::ranges::sort(by_hash);
+  std::stable_sort(sorted.begin(), sorted.end());
   const auto heavier = [](const Group& a, const Group& b) {
     return std::tie(b.bytes, a.key) < std::tie(a.bytes, b.key);
   };
   std::vector<Group> top;
   std::optional<Group> first;
-  for (auto next = by_hash.begin(); next != by_hash.end();) {
-    Group group{.key = key_of(next->second), .first_name = shares[next->second]->owner_name};
-    for (; next != by_hash.end() && key_of(next->second) == group.key; ++next)
-      AddShare(*shares[next->second], group);
-    if (group.heaviest->list == Fuller(whole) && (!first || heavier(group, *first))) first = group;
-    top.insert(std::ranges::upper_bound(top, group, heavier), group);
-    if (top.size() > most) top.pop_back();
+  for (auto begin = sorted.begin(), end = begin; begin != sorted.end(); begin = end) {
+    end = std::find_if(begin, sorted.end(),
+                       [&](const Sorted& each) { return each.family != begin->family; });
+    ForEachGroup({begin, end}, [&](const Group& group) {
+      if (group.heaviest->list == Fuller(whole) && (!first || heavier(group, *first)))
+        first = group;
+      top.insert(std::ranges::upper_bound(top, group, heavier), group);
+      if (top.size() > most) top.pop_back();
+    });
   }
   std::vector<Cause> causes;
   if (first) causes.push_back(CauseOf(*first));
   for (const Group& group : top) {
-    if (causes.size() < most && (!first || group.key != first->key))
+    if (causes.size() < most && (!first || group.heaviest != first->heaviest))
       causes.push_back(CauseOf(group));
   }
   return causes;

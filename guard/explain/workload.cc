@@ -14,6 +14,8 @@ bool Only(std::string_view text, std::string_view characters) {
 // A short number is not: it may as well tell two teams apart.
 bool LooksGenerated(std::string_view word, bool first, bool last) {
   constexpr std::size_t kSuffixLength = 5;
+  // Airflow and GitLab's runner end a name with this many random letters and digits.
+  constexpr std::size_t kRandomTail = 8;
   // Kubernetes leaves out vowels, so that a random suffix spells no word.
   if (word.size() >= kSuffixLength && Only(word, "bcdfghjklmnpqrstvwxz0123456789")) return true;
   const std::size_t digit = word.find_first_of(kDigits);
@@ -50,8 +52,15 @@ Owner TopOwner(Owner controller, std::string_view template_hash,
   return BuiltInOwner(std::move(controller), template_hash);
 }
 
-bool HasLastingName(std::string_view kind) {
+bool StandsAlone(std::string_view kind) {
   return kind == "CronJob" || kind == "Deployment" || kind == "StatefulSet" || kind == "DaemonSet";
+}
+
+bool HasLastingName(std::string_view kind) {
+  constexpr auto kLasting = std::to_array<std::string_view>(
+      {"Task", "CronWorkflow", "WorkflowTemplate", "ScheduledSparkApplication", "AirflowDAG",
+       "GitLabProject", "AutoscalingRunnerSet", "ScaledJob"});
+  return StandsAlone(kind) || std::ranges::find(kLasting, kind) != kLasting.end();
 }
 
 std::string_view StablePart(std::string_view name) {
@@ -72,8 +81,9 @@ std::string_view StablePart(std::string_view name) {
 
 std::string NamePattern(std::string_view name, std::string_view part) {
   if (part.empty()) return "*";
-  return (part.begin() == name.begin() ? "" : "*-") + std::string(part) +
-         (part.end() == name.end() && part.size() < name.size() ? "" : "-*");
+  const std::string before = part.begin() == name.begin() ? "" : "*-";
+  if (part.end() == name.end()) return before + std::string(part) + (before.empty() ? "-*" : "");
+  return before + std::string(part) + (*part.end() == '-' ? "-*" : "*");
 }
 
 }  // namespace guard

@@ -13,11 +13,10 @@ namespace guard {
 Owner TopOwner(Owner controller, std::string_view template_hash,
                const cri::LabelledWorkload<std::string>& labelled);
 
+// Kubernetes' own kinds that last. Each is a workload by itself, however light.
+bool StandsAlone(std::string_view kind);
 // Other kinds are made anew for each run, and so count together by their names' stable part.
 bool HasLastingName(std::string_view kind);
-
-// Airflow and GitLab's runner end a name with this many random letters and digits.
-inline constexpr std::size_t kRandomTail = 8;
 
 // The first words of `name` that no program has generated, as a view of it: "build" of
 // "build-x7k2p-test-pod". Empty if there are none.

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "guard/fleet/argo_values.h"
 #include "guard/fleet/pod_makers.h"
 
 namespace guard::fleet {
@@ -13,14 +14,6 @@ namespace {
 
 constexpr std::size_t kExecutorImage = 32;  // The length of its reference.
 constexpr std::size_t kHashDigits = 10;
-
-std::size_t TextBytes(const Yaml& node) {
-  std::size_t bytes = node.text.size();
-  for (const auto* nodes : {&node.keys, &node.items}) {
-    for (const Yaml::Pointer& each : *nodes) bytes += 1 + TextBytes(*each);
-  }
-  return bytes;
-}
 
 // Each step or task of a template.
 std::vector<const Yaml*> CallsOf(const Yaml& of) {
@@ -49,29 +42,57 @@ void Merge(const std::vector<ContainerShape>& patch, std::vector<ContainerShape>
 
 class ArgoRun {
  public:
-  ArgoRun(const Yaml& spec, std::size_t name, PodSink& sink)
-      : sink_(sink), name_(name), spec_(spec) {}
+  ArgoRun(const Yaml& object, const Yaml& spec, std::size_t name, PodSink& sink)
+      : sink_(sink), name_(name), spec_(spec), values_(object["metadata"]) {}
 
   void Run() {
     const Yaml* base =
         spec_["workflowTemplateRef"].null() ? nullptr : Resolve(spec_["workflowTemplateRef"]);
     for (const Yaml* each : {base, &spec_}) {
       if (each == nullptr) continue;
-      NoteValues(*each);
+      values_.Note(*each);
       running_.push_back(each);
-      Merge(PatchOf(*each), patch_);
+      for (const Yaml::Pointer& of : (*each)["templates"].items) Reach(*of, *each, /*lent=*/false);
     }
-    if (base != nullptr) known_.insert(base);
-    for (const Yaml* each : running_) AddTemplates(*each, /*referred=*/false);
-    // Adding one may name another.
-    for (std::size_t i = 0; i < referred_.size(); ++i) {  // NOLINT(modernize-loop-convert)
-      NoteValues(*referred_[i]);
-      AddTemplates(*referred_[i], /*referred=*/true);
-    }
+    // Each may call others.
+    for (std::size_t i = 0; i < reached_.size() && sink_.Proceed(); ++i) FollowCalls(reached_[i]);
+    for (const Yaml* each : running_) Merge(PatchOf(*each), patch_);
+    for (const Reached& each : reached_) AddTemplate(each);
     if (unresolved_) AddPod(Yaml(), Yaml(), {.partial = true});
   }
 
  private:
+  struct Reached {
+    const Yaml* of;    // A template.
+    const Yaml* spec;  // That has it.
+    std::string_view name;
+    bool lent;  // By an object other than the one that runs.
+  };
+
+  void Reach(const Yaml& of, const Yaml& spec, bool lent, std::string_view name = "") {
+    if (!known_.insert(&of).second) return;
+    reached_.push_back({&of, &spec, name.empty() ? std::string_view(of["name"].text) : name, lent});
+    if (lent) values_.Note(of);
+  }
+
+  void FollowCalls(const Reached caller) {
+    for (const Yaml* call : CallsOf(*caller.of)) {
+      if (!(*call)["inline"].null())
+        Reach((*call)["inline"], *caller.spec, caller.lent, (*call)["name"].text);
+      const Yaml& reference = (*call)["templateRef"];
+      const Yaml* spec = !reference.null() ? Resolve(reference)
+                         : caller.lent     ? caller.spec
+                                           : nullptr;
+      if (spec == nullptr) continue;
+      const std::string& name = (reference.null() ? *call : reference)["template"].text;
+      // An expression may name any of them.
+      for (const Yaml::Pointer& each : (*spec)["templates"].items) {
+        if ((*each)["name"].text == name || absl::StrContains(name, "{{"))
+          Reach(*each, *spec, /*lent=*/true);
+      }
+    }
+  }
+
   // The spec of the template that `reference` names, or null.
   const Yaml* Resolve(const Yaml& reference) {
     const std::string_view kind =
@@ -82,38 +103,27 @@ class ArgoRun {
     return nullptr;
   }
 
-  // Which pod gets a value is known only when it runs, so each is taken to get the longest.
-  void NoteValues(const Yaml& node) {
-    for (const Yaml::Pointer& each : node["withItems"].items)
-      longest_item_ = std::max(longest_item_, TextBytes(*each));
-    for (const Yaml::Pointer& each : node["parameters"].items) {
-      std::size_t& longest = parameters_[(*each)["name"].text];
-      longest = std::max({longest, TextBytes((*each)["value"]), TextBytes((*each)["default"])});
-    }
-    for (const Yaml::Pointer& each : node.items) NoteValues(*each);
-  }
-
-  void PutExpanded(const Yaml& metadata, PodDraft& pod) const {
-    constexpr std::string_view kParameter = ".parameters.";
+  void PutExpanded(const Yaml& metadata, PodDraft& pod) {
     pod.PutMetadata(metadata);
     const Yaml& annotations = metadata["annotations"];
-    for (std::size_t i = 0; i < annotations.keys.size(); ++i) {
-      std::string_view rest = annotations.items[i]->text;
-      for (auto at = rest.find(kParameter); at != std::string_view::npos;
-           at = rest.find(kParameter)) {
-        rest.remove_prefix(at + kParameter.size());
-        const auto found = parameters_.find(rest.substr(0, rest.find_first_of(" }.")));
-        if (found != parameters_.end()) pod.annotations[annotations.keys[i]->text] += found->second;
-      }
-    }
+    for (std::size_t i = 0; i < annotations.keys.size(); ++i)
+      pod.annotations[annotations.keys[i]->text] += values_.Growth(*annotations.items[i]);
+  }
+
+  ContainerShape Expanded(const Yaml& container) {
+    ContainerShape shape = ShapeOfContainer(container);
+    shape.pre_stop += values_.Growth(container["lifecycle"]["preStop"]);
+    return shape;
   }
 
   // The YAML in a text of the manifest. What Argo fills in later can make it invalid until then.
   std::vector<Yaml::Pointer> Parse(const Yaml& text, std::string_view field,
                                    std::initializer_list<const char*> words_that_matter) {
     auto documents = base::ParseYaml(text.text, field, &text);
-    if (documents.ok()) return *std::move(documents);
-    if (std::ranges::any_of(words_that_matter,
+    const bool grows = values_.Growth(text) >= cri::HeavyEntry::kLeastBytes;
+    if (documents.ok() && !grows) return *std::move(documents);
+    if (base::Trim(text.text).starts_with("{{") ||
+        std::ranges::any_of(words_that_matter,
                             [&](const char* word) { return absl::StrContains(text.text, word); }))
       sink_.Lacks(fmt::format("Its {} can be read only when the workflow runs.", field));
     return {};
@@ -126,34 +136,27 @@ class ArgoRun {
     return patch.empty() ? std::vector<ContainerShape>() : ShapeOfSpec(*patch.front()).containers;
   }
 
-  void AddTemplates(const Yaml& spec, bool referred) {
-    const Yaml nothing;
-    for (const Yaml::Pointer& each : spec["templates"].items)
-      AddTemplate(*each, (*each)["name"].text, referred ? spec["podMetadata"] : nothing);
-  }
-
-  void AddTemplate(const Yaml& of, const std::string& name, const Yaml& pod_metadata) {
+  void AddTemplate(const Reached& reached) {
     if (!sink_.Proceed()) return;
-    for (const Yaml* call : CallsOf(of)) {
-      if (!(*call)["inline"].null()) AddTemplate((*call)["inline"], (*call)["name"].text, Yaml());
-      const Yaml* spec = (*call)["templateRef"].null() ? nullptr : Resolve((*call)["templateRef"]);
-      if (spec != nullptr && known_.insert(spec).second) referred_.push_back(spec);
-    }
-    PodDraft pod{.part = name};
+    const Yaml& of = *reached.of;
+    const Yaml nothing;
+    const Yaml& pod_metadata = reached.lent ? (*reached.spec)["podMetadata"] : nothing;
+    PodDraft pod{.part = std::string(reached.name)};
     std::vector<ContainerShape>& containers = pod.shape.containers;
     for (const char* type : {"container", "script", "resource", "data", "http", "plugin"}) {
       if (of[type].null()) continue;
-      ContainerShape main = ShapeOfContainer(of[type]);
+      ContainerShape main = Expanded(of[type]);
       main.name = "main";
       if (main.image == 0) main.image = main.repository = kExecutorImage;
       containers = {main};
       for (const Yaml* spec : running_) {
-        main = ShapeOfContainer((*spec)["templateDefaults"][type]);
+        main = Expanded((*spec)["templateDefaults"][type]);
         main.name = "main";
         Merge({main}, containers);
       }
     }
-    Merge(ShapeOfSpec(of["containerSet"]).containers, containers);
+    for (const Yaml::Pointer& each : of["containerSet"]["containers"].items)
+      containers.push_back(Expanded(*each));
     if (containers.empty()) return;
     containers.push_back(PlainContainer("init", kExecutorImage));
     if (!of["container"].null() || !of["script"].null() || !of["containerSet"].null())
@@ -167,10 +170,10 @@ class ArgoRun {
       sink_.Embeds(*object);
   }
 
-  static void AddSideContainers(const Yaml& of, PodDraft& pod) {
+  void AddSideContainers(const Yaml& of, PodDraft& pod) {
     std::vector<ContainerShape> more;
     for (const char* list : {"initContainers", "sidecars"}) {
-      for (const Yaml::Pointer& each : of[list].items) more.push_back(ShapeOfContainer(*each));
+      for (const Yaml::Pointer& each : of[list].items) more.push_back(Expanded(*each));
     }
     Merge(more, pod.shape.containers);
   }
@@ -183,7 +186,7 @@ class ArgoRun {
                   {"workflows.argoproj.io/completed", 5}};
     // The name of a step in a loop holds the whole item.
     pod.annotations = {
-        {"workflows.argoproj.io/node-name", name_ + 4 + pod.part.size() + longest_item_},
+        {"workflows.argoproj.io/node-name", name_ + 4 + pod.part.size() + values_.LongestItem()},
         {"workflows.argoproj.io/node-id", name_ + 1 + kHashDigits},
         {"workflows.argoproj.io/trace-id", 32},
         {"workflows.argoproj.io/span-id", 16},
@@ -204,12 +207,11 @@ class ArgoRun {
   PodSink& sink_;
   std::size_t name_;  // The length of the Workflow's.
   const Yaml& spec_;
-  std::vector<const Yaml*> running_;   // The specs whose settings apply, the weaker first.
-  std::vector<const Yaml*> referred_;  // Those that only lend templates.
-  std::set<const Yaml*> known_{&spec_};
+  ArgoValues values_;
+  std::vector<const Yaml*> running_;  // The specs whose settings apply, the weaker first.
+  std::vector<Reached> reached_;
+  std::set<const Yaml*> known_;
   std::vector<ContainerShape> patch_;
-  std::map<std::string_view, std::size_t> parameters_;  // The longest value of each.
-  std::size_t longest_item_ = 0;
   bool unresolved_ = false;
 };
 
@@ -218,8 +220,8 @@ class ArgoRun {
 void FindArgoPods(const Yaml& object, std::string_view kind, PodSink& sink) {
   const bool is_cron = kind == "CronWorkflow";
   const std::size_t suffix = kind == "Workflow" ? 0 : 1 + (is_cron ? kHashDigits : kRandomSuffix);
-  ArgoRun(is_cron ? object["spec"]["workflowSpec"] : object["spec"], NameLength(object) + suffix,
-          sink)
+  ArgoRun(object, is_cron ? object["spec"]["workflowSpec"] : object["spec"],
+          NameLength(object) + suffix, sink)
       .Run();
 }
 

@@ -52,14 +52,14 @@ void AddControllersPart(const Yaml& object, const Controller& controller, PodDra
   }
 }
 
+}  // namespace
+
 std::uint64_t CountOr(const Yaml& value, std::uint64_t otherwise) {
   const std::int64_t count = base::ParseInteger(value.text).value_or(-1);
   // No node holds this many, and products of three such numbers do not overflow.
   return count < 0 ? otherwise
                    : std::min<std::uint64_t>(static_cast<std::uint64_t>(count), 1'000'000);
 }
-
-}  // namespace
 
 std::uint64_t PodsKept(const Yaml& job, const Yaml& cron) {
   constexpr std::uint64_t kDefaultBackoffLimit = 6;

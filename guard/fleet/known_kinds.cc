@@ -56,6 +56,7 @@ PodSource PodSourceOf(std::string_view group, std::string_view kind) {
       {"rabbitmq.com", "RabbitmqCluster", kOwnSyntax},
       {"redis.redis.opstreelabs.in", "Redis RedisCluster", kOwnSyntax},
       {"serving.kserve.io", "InferenceService", kOwnSyntax},
+      {"spark.apache.org", "SparkApplication SparkCluster", kOwnSyntax},
       {"sparkoperator.k8s.io", "SparkApplication ScheduledSparkApplication", kOwnSyntax},
       {"trainer.kubeflow.org", "TrainJob", kOwnSyntax},
 

@@ -31,8 +31,8 @@ class ManifestReader {
     }
     const bool is_manifest =
         path.path == "-" || std::ranges::any_of(*documents, [](const Yaml::Pointer& each) {
-          return !(*each)["apiVersion"].null() || !(*each)["spec"].null() ||
-                 ((*each)["kind"].scalar() && !(*each)["items"].null());
+          return !(*each)["apiVersion"].null() ||
+                 ((*each)["kind"].scalar() && !((*each)["items"].null() && (*each)["spec"].null()));
         });
     if (!is_manifest)
       return Skip(/*may_be_manifest=*/false, file_, "it holds no Kubernetes object");

@@ -10,6 +10,7 @@ namespace {
 constexpr std::uint64_t kMostWork = std::uint64_t{512} << 20;
 constexpr std::uint64_t kLeastWork = 2048;
 constexpr int kDeepestEmbedding = 8;
+constexpr std::string_view kAny = "*";
 
 std::string NameOf(const Yaml& object) {
   constexpr std::size_t kLongestName = 253;
@@ -22,8 +23,11 @@ std::string NameOf(const Yaml& object) {
 void ObjectWeigher::Add(FileObject object) {
   const std::string_view group = GroupOf(*object.object);
   if (!group.ends_with("tekton.dev") && group != "argoproj.io") return Weigh(object);
-  for (const std::string& file : {object.file, std::string()})
-    definitions_[{object.kind, NameOf(*object.object), file}] = object.object.get();
+  const std::string& in_namespace = (*object.object)["metadata"]["namespace"].text;
+  for (const std::string& scope : {in_namespace, std::string(kAny)}) {
+    for (const std::string& file : {object.file, std::string(kAny)})
+      definitions_[{object.kind, NameOf(*object.object), scope, file}] = object.object.get();
+  }
   waiting_.push_back(std::move(object));
 }
 
@@ -131,9 +135,13 @@ bool ObjectWeigher::Proceed() {
 }
 
 const Yaml* ObjectWeigher::Find(std::string_view kind, const std::string& name) const {
-  for (const std::string& file : {subject_.outer->file, std::string()}) {
-    const auto found = definitions_.find({std::string(kind), name, file});
-    if (found != definitions_.end()) return found->second;
+  // An object without a namespace may be applied to any.
+  const std::string& own = subject_.pod_namespace;
+  for (const std::string& scope : {own, std::string(own.empty() ? kAny : "")}) {
+    for (const std::string& file : {subject_.outer->file, std::string(kAny)}) {
+      const auto found = definitions_.find({std::string(kind), name, scope, file});
+      if (found != definitions_.end()) return found->second;
+    }
   }
   return nullptr;
 }

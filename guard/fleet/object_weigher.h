@@ -1,6 +1,7 @@
 // Weighs the pods of one object after another, and notes what it could not.
 #pragma once
 
+#include <array>
 #include <set>
 
 #include "guard/fleet/manifest.h"
@@ -49,8 +50,8 @@ class ObjectWeigher final : private PodSink {
   Manifests& result_;
   Subject subject_;
   std::vector<FileObject> waiting_;
-  // By kind, name and file. An empty file stands for the last of any.
-  std::map<std::tuple<std::string, std::string, std::string>, const Yaml*> definitions_;
+  // By kind, name, namespace and file. "*" stands for the last of any.
+  std::map<std::array<std::string, 4>, const Yaml*> definitions_;
   std::uint64_t work_ = 0;  // In bytes of pods.
 };
 

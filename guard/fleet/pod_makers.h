@@ -9,6 +9,7 @@ namespace guard::fleet {
 // Kubernetes' own kinds. False if `kind` is none of those that make pods; an error if the object
 // has no containers.
 absl::StatusOr<bool> FindBuiltInPods(const Yaml& object, std::string_view kind, PodSink& sink);
+std::uint64_t CountOr(const Yaml& value, std::uint64_t otherwise);
 // The most pods that a Job with this spec leaves. `cron` is the spec of its CronJob, or a null
 // node.
 std::uint64_t PodsKept(const Yaml& job, const Yaml& cron);

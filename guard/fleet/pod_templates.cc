@@ -1,5 +1,7 @@
 // Finds pod templates by their structure, so that a kind needs no code of its own.
 #include <algorithm>
+#include <array>
+#include <set>
 
 #include "base/text.h"
 #include "guard/fleet/pod_makers.h"
@@ -32,6 +34,7 @@ class TemplateSearch {
     if (IsPodSpec(node)) {
       if (sink_.Proceed()) AddPod();
     } else {
+      NotePodMetadata(node, word);
       for (std::size_t i = 0; i < node.items.size(); ++i) {
         const Yaml& item = *node.items[i];
         if (node.sequence()) {
@@ -42,6 +45,16 @@ class TemplateSearch {
       }
     }
     path_.pop_back();
+  }
+
+  // Metadata for pods whose containers an operator adds can be too heavy by itself.
+  void AddLooseMetadata() {
+    for (auto& [annotations, part] : loose_) {
+      if (used_.contains(annotations) || !sink_.Proceed()) continue;
+      PodDraft pod{.part = std::move(part), .partial = true};
+      pod.Put(*annotations, pod.annotations);
+      if (pod.not_text == nullptr) sink_.Add(std::move(pod));
+    }
   }
 
  private:
@@ -67,6 +80,17 @@ class TemplateSearch {
     return part;
   }
 
+  void NotePodMetadata(const Yaml& node, std::string_view word) {
+    constexpr auto kMetadata = std::to_array<std::string_view>(
+        {"podMetadata", "canaryMetadata", "stableMetadata", "activeMetadata", "previewMetadata"});
+    const Yaml& annotations = word == "podAnnotations" ? node
+                              : word == "podTemplate"  ? node["metadata"]["annotations"]
+                                                       : node["annotations"];
+    if (annotations.map() && (word == "podAnnotations" || word == "podTemplate" ||
+                              std::ranges::count(kMetadata, word) > 0))
+      loose_.emplace_back(&annotations, Part());
+  }
+
   void AddPod() {
     PodDraft pod{.part = Part(), .shape = ShapeOfSpec(Above(0))};
     pod.shape.name = std::min(name_ + 1 + kRandomSuffix, kLongestGeneratedName);
@@ -76,23 +100,31 @@ class TemplateSearch {
       const Yaml& holder = Above(steps);
       pod.PutMetadata(holder["metadata"]);
       pod.PutMetadata(holder["podMetadata"]);
+      used_.insert({&holder["metadata"]["annotations"], &holder["podMetadata"]["annotations"],
+                    &holder["podAnnotations"]});
       for (const char* key : {"labels", "podLabels"}) pod.Put(holder[key], pod.labels);
       for (const char* key : {"annotations", "podAnnotations"})
         pod.Put(holder[key], pod.annotations);
     }
-    if (!Above(2)["completions"].null()) pod.pods_kept = PodsKept(Above(2), Yaml());
+    // The spec of a Job, of which a JobSet makes several.
+    if (const Yaml& job = Above(2); !job["completions"].null() || !job["parallelism"].null())
+      pod.pods_kept = PodsKept(job, Yaml()) * CountOr(Above(4)["replicas"], 1);
     sink_.Add(std::move(pod));
   }
 
   std::size_t name_;
   PodSink& sink_;
   std::vector<Step> path_;
+  std::vector<std::pair<const Yaml*, std::string>> loose_;  // Annotations, and their part.
+  std::set<const Yaml*> used_;
 };
 
 }  // namespace
 
 void FindPodTemplates(const Yaml& object, PodSink& sink) {
-  TemplateSearch(object, sink).Walk(object, "");
+  TemplateSearch search(object, sink);
+  search.Walk(object, "");
+  search.AddLooseMetadata();
 }
 
 }  // namespace guard::fleet

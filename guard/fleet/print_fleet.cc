@@ -28,6 +28,13 @@ std::string Against(std::uint64_t count, std::optional<std::uint64_t> most) {
   return most && count > *most ? fmt::format("{} > {}", count, *most) : std::to_string(count);
 }
 
+std::string TopCause(const NodeEstimate& node) {
+  if (node.in_storm() && !node.at_risk()) return WorkloadName(node.storms.front());
+  const ListKind list = Fuller(node.bytes);
+  if (2 * node.bytes_of_pods[list] < node.bytes[list]) return "items that the API does not show";
+  return node.causes.empty() ? "" : output::WorkloadName(node.causes.front());
+}
+
 Document DescribeNode(const NodeEstimate& each) {
   return {
       {"name", each.node.name},
@@ -68,9 +75,7 @@ void PrintNodes(std::span<const NodeEstimate> nodes, bool wide) {
         Against(each.dead_items, each.budget),
         Against(each.terminated_pods, each.terminated_threshold),
         each.guarded ? "yes" : "no",
-        each.in_storm() && !each.at_risk() ? WorkloadName(each.storms.front())
-        : top != nullptr                   ? output::WorkloadName(*top)
-                                           : "",
+        TopCause(each),
         std::to_string(each.live_pods),
         each.left_behind ? std::to_string(*each.left_behind) : "",
         each.node.runtime,

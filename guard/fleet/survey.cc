@@ -49,8 +49,10 @@ absl::Status ReadPods(kube::Client& client, bool selected, const Survey& survey,
 void TakeMeasurementAndLimits(const Settings& settings, NodeEstimate& node) {
   // A guard that has died, or has lost the API, leaves its condition behind.
   const auto written_within = [&](base::Duration time) {
-    return node.node.guard_heartbeat > std::chrono::system_clock::now() - time;
+    const base::Time now = std::chrono::system_clock::now();
+    return node.node.guard_heartbeat > now - time && node.node.guard_heartbeat < now + time;
   };
+  node.bytes_of_pods = node.bytes;
   const Policy& policy = settings.policy;
   node.guarded = node.guarded || written_within(3 * kConditionHeartbeat);
   if (!written_within(3 * kConditionHeartbeat)) node.node.guard_condition.reset();

@@ -19,6 +19,7 @@ struct NodeEstimate {
   std::uint64_t dead_items = 0;
   std::optional<std::uint64_t> budget;
   std::optional<std::uint64_t> terminated_threshold;
+  Sizes bytes_of_pods;  // What the pods in the API add up to.
   Sizes items;
   PerList<std::vector<std::uint32_t>> item_bytes;  // For each pod, the mean of its items.
   std::uint64_t live_pods = 0;

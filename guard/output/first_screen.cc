@@ -52,7 +52,7 @@ void PrintFirstScreen(const Plan& plan, std::span<const Finding> findings,
     const Sizes whole{plan.seen.runtime.containers.bytes, plan.seen.runtime.sandboxes.bytes};
     screen += "\n" + Wrap(Blame(causes.front(), whole), "Cause: ");
     if (const std::string text = Remedy(causes.front()); !text.empty() && !settings.wide)
-      remedy = Wrap("Tell its owner: " + text, "       ");
+      remedy = "\n" + Wrap("Afterwards, tell the owner: " + text);
   }
   std::string steps;
   std::size_t shown = 0;
@@ -62,7 +62,7 @@ void PrintFirstScreen(const Plan& plan, std::span<const Finding> findings,
     steps += step;
   }
   if (LinesOf(screen + remedy + steps) > room) remedy.clear();
-  Write(screen + remedy + steps);
+  Write(screen + steps + remedy);
   if (settings.wide) return Write(advice.empty() ? "\nNothing to do.\n" : "");
   const std::size_t left = advice.size() - shown;
   Write(fmt::format("\n{}For {}the details, add -o wide.\n",

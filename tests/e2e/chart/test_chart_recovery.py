@@ -71,7 +71,7 @@ def test_the_image_rescues_a_blind_node_with_the_nodes_own_exec_plugin(cluster, 
 
     found = json.loads(in_a_container(cluster, "inspect", "-ojson").stdout)
     assert (found["level"], found["apiProblem"]) == ("over", None)
-    assert found["next"][-1]["command"] == "cri-guard prune --restart-kubelet --host-root=/host"
+    assert found["next"][0]["command"] == "cri-guard prune --restart-kubelet --host-root=/host"
     apart = in_a_container(cluster, *rescue, node_pids=False)
     assert apart.returncode == 2 and "process ids of its own" in apart.stderr
     done = in_a_container(cluster, *rescue)

@@ -164,14 +164,20 @@ def test_a_guards_measurement_takes_the_place_of_the_estimate(api, fleet):
 
 
 @pytest.mark.parametrize("age, message", [
-    (500, MEASURED), (0, "the container list is 1 B"), (0, "[containers=1 sandboxes=2 limit=0]"),
+    (500, MEASURED), (-500, MEASURED), (0, "the container list is 1 B"), (0, "[containers=1 sandboxes=2 limit=0]"),
     (0, "[containers=-1 sandboxes=99999999999999999999 limit=5]")],
-    ids=["old", "old-guard", "no-limit", "absurd"])
+    ids=["old", "future", "old-guard", "no-limit", "absurd"])
 def test_a_measurement_that_cannot_be_used_leaves_the_estimate(api, fleet, age, message):
     api.nodes[1] = mock.node("full", CRIPressure=condition("CRIListsFit", age, message))
     full = nodes(fleet)["full"]
     assert (full["sizes"], full["level"], full["measuredAt"]) == ("estimated", "over", None)
     assert "The guard of 1 node publishes no measurement" in fleet().text
+
+
+def test_an_ordinary_pod_is_not_blamed_for_what_deleted_ones_left(api, fleet):
+    api.nodes[0] = mock.node("quiet", CRIPressure=condition("CRIListNearLimit", 0, MEASURED))
+    [row] = [line for line in fleet().stdout.splitlines() if line.startswith("quiet")]
+    assert row.endswith("items that the API does not show")
 
 
 def test_what_a_dead_guard_last_said_blinds_no_node(api, fleet):

@@ -72,6 +72,16 @@ HEAVY_PODS = {
     "argo-parameter": [argo(
         arguments={"parameters": [{"name": "big", "value": "x" * 6000}]},
         podMetadata={"annotations": {"example.com/note": "{{workflow.parameters.big}}"}})],
+    "argo-passed-on": [argo(
+        arguments={"parameters": [{"name": "p", "value": "x" * 6000}]},
+        templates=[WORK | {"metadata": {"annotations": {
+            "example.com/note": "{{=inputs.parameters['q']}}"}}}, {"name": "main", "steps": [[{
+                "name": "a", "template": "work", "arguments": {"parameters": [
+                    {"name": "q", "value": "{{workflow.parameters.p}}"}]}}]]}])],
+    "no-containers": [of("example.com/Cluster", {"nodeSets": [
+        {"podTemplate": {"spec": SPEC}}, {"podTemplate": {"metadata": HEAVY}}]})],
+    "rollout": [of("argoproj.io/Rollout", {
+        "template": {"spec": SPEC}, "strategy": {"canary": {"canaryMetadata": HEAVY}}})],
     "argo-resource": [argo(templates=[{"name": "a", "resource": {
         "action": "create", "manifest": yaml.safe_dump(JOB)}}])]}
 
@@ -87,9 +97,15 @@ def test_a_heavy_pod_is_found_and_its_field_named(gate, name):
     ({"templates": [WORK, {"name": "main", "steps": [[
         {"name": "a", "template": "work", "withItems": ["x" * 6000]}]]}]},
      "annotation workflows.argoproj.io/node-name"),
+    ({"templates": [WORK, {"name": "main", "steps": [[
+        {"name": "a", "template": "work", "withParam": json.dumps(["x" * 6000])}]]}]},
+     "annotation workflows.argoproj.io/node-name"),
+    ({"arguments": {"parameters": [{"name": "p", "value": "x" * 6000}]},
+      "templates": [{"name": "a", "container": {"image": "a", "lifecycle": {
+          "preStop": {"exec": {"command": ["{{workflow.parameters}}"]}}}}}]}, "lifecycle.preStop"),
     ({"podSpecPatch": json.dumps({"containers": [{"name": "main", "lifecycle": {
         "preStop": {"exec": {"command": ["x" * 6000]}}}}]})}, "lifecycle.preStop")],
-    ids=["loop", "patch"])
+    ids=["loop", "list", "hook", "patch"])
 def test_what_argo_itself_puts_into_a_pod_counts(gate, spec, field):
     assert gate(argo(**spec), status=1)["workloads"][0]["heaviestField"] == field
 
@@ -138,8 +154,10 @@ def test_the_containers_that_a_controller_adds_count(gate, manifest, containers)
     tekton("PipelineRun", {"pipelineRef": {"resolver": "git"}}),
     tekton("Pipeline", {"tasks": [*task()["tasks"], {"name": "u", "taskRef": {"name": "absent"}}]}),
     tekton("Pipeline", {"tasks": [{"name": "again", "pipelineRef": {"name": "demo"}}]}),
-    argo(workflowTemplateRef={"name": "absent"})],
-    ids=["spark", "runner", "prometheus", "resolver", "task", "circle", "argo"])
+    argo(workflowTemplateRef={"name": "absent"}),
+    argo(podSpecPatch="{{workflow.parameters.p}}",
+         arguments={"parameters": [{"name": "p", "value": "x" * 6000}]})],
+    ids=["spark", "runner", "prometheus", "resolver", "task", "circle", "argo", "argo-patch"])
 def test_a_pod_that_is_not_weighed_is_never_a_pass(run, gate, manifest):
     kind, text = manifest["kind"], json.dumps(manifest)
 
@@ -166,3 +184,28 @@ def test_runs_that_multiply_without_end_are_refused(run):
     for last in (task(), {}):
         text = yaml.safe_dump_all([*chain, tekton("Pipeline", last, "p12")])
         run("weigh", "-", stdin=text).assert_fatal("Weigh fewer files")
+
+
+def test_a_run_is_weighed_with_the_task_of_its_own_namespace(gate):
+    found = gate(tekton("Task", STEPS, "b", namespace="prod", **HEAVY),
+                 tekton("Task", STEPS, "b", namespace="dev"),
+                 *(tekton("TaskRun", {"taskRef": {"name": "b"}}, namespace=each)
+                   for each in ("prod", "dev")), status=1)
+    assert [each["tooHeavy"] for each in found["workloads"]] == [True, False, True, False]
+
+
+def test_a_workflow_is_weighed_with_only_the_templates_that_it_calls(gate):
+    library = argo("WorkflowTemplate", "b", templates=[
+        {"name": "outer", "steps": [[{"name": "a", "template": "work"}]]}, WORK,
+        WORK | {"name": "heavy", "metadata": HEAVY}])
+    workflow = argo(templates=[{"name": "main", "dag": {"tasks": [
+        {"name": "a", "templateRef": {"name": "b", "template": "outer"}}]}}])
+    assert [(each["name"], each["part"]) for each in gate(workflow, library, status=1)["workloads"]
+            ] == [("demo", "work"), ("b", "work"), ("b", "heavy")]
+
+
+def test_a_jobsets_replicas_count_towards_a_blind_node(gate):
+    [pod] = gate(of("jobset.x-k8s.io/JobSet", {"replicatedJobs": [{"replicas": 30, "template": {
+        "spec": {"parallelism": 100, "backoffLimit": 0, "template": TEMPLATE}}}]}),
+                 status=1)["workloads"]
+    assert (pod["podsKept"], pod["canBlindANode"]) == (3000, True)

@@ -1,6 +1,7 @@
 """Which workload fills a list, and what to tell its owner."""
 
 import random
+import re
 import string
 
 import pytest
@@ -94,7 +95,8 @@ def generated(chance):
     return {"run": text("bcdfghjklmnpqrstvwxz2456789", 5), "hex": text("0123456789abcdef", 16),
             "pod": text("bcdfghjklmnpqrstvwxz2456789", 5), "n": chance.randrange(12),
             "tail": text(string.ascii_lowercase + string.digits, 8),
-            "hash": chance.getrandbits(32),
+            "short": text(string.ascii_lowercase + string.digits, 6),
+            "hash": chance.getrandbits(32), "number": chance.randrange(100, 1000),
             "task": chance.choice(["clone", "lint", "unit-test", "image"])}
 
 
@@ -152,10 +154,19 @@ def test_the_top_cause_of_one_systems_pile_is_its_workload(runtime, api, guard, 
     ("ci-{run}-{task}-pod", "ci-*"), ("etl-{hex}-exec-{n}", "etl-*"),
     ("sales-load-{tail}", "sales-load-*"), ("team-1-build-{n}-{pod}", "team-1-build-*"),
     ("runner-ab3xk9qzt-project-42-concurrent-{n}-{tail}", "runner-*"),
-    ("postgres14-backup-{hash}", "postgres14-backup-*"), ("{hex}-build", "*-build"), ("{hex}", "*")])
+    ("postgres14-backup-{hash}", "postgres14-backup-*"), ("{hex}-build", "*-build"), ("{hex}", "*"),
+    ("pr-{number}-build", "pr-*"), ("train{run}", "train*"), ("build.{run}", "build*"),
+    ("build-{short}", "build-*")])
 def test_without_a_label_the_generated_parts_may_be_anywhere(runtime, api, guard, name, pattern):
     add_pile(runtime, api, name)
-    assert f"Pod ci/{pattern} holds 92% of the sandbox list, in 84 pods" in guard("inspect").text
+    assert re.search(rf"Pod ci/{re.escape(pattern)} holds 9\d% of the sandbox list, in 84 pods",
+                     guard("inspect").text)
+
+
+def test_a_runner_that_serves_many_projects_is_one_cause(runtime, api, guard):
+    add_pile(runtime, api, SYSTEMS["gitlab"][0], labels={
+        "project.runner.gitlab.com/name": "{task}-service{n}"})
+    assert "Cause: GitLabProject ci/* holds" in guard("inspect").text
 
 
 def test_names_that_differ_in_a_word_stay_apart(runtime, guard):

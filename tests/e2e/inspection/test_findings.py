@@ -87,5 +87,5 @@ def test_many_created_containers_in_one_pod_on_every_screen(runtime, api, guard,
         wait_for("a good status", lambda: Asker(daemon.port)("status").status == 0)
         assert daemon.log().count("finding=never-started") == 1
     for screen in screens:
-        assert screen.status == 1 and "120 containers of pod default/web" in screen.stdout
+        assert screen.status == 1 and "120 containers of pod default/web" in screen.text
         assert "\x1b" not in screen.stdout

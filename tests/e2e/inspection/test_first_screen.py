@@ -5,7 +5,7 @@ import re
 import pytest
 
 from harness.guard import commands
-from lab.messages import READY
+from lab.messages import READY, RUNNING
 from lab.pods import Pod, padding
 
 
@@ -80,3 +80,15 @@ def test_what_does_not_fit_is_counted_and_shown_by_wide(runtime, api, guard):
     advice = guard.inspect(status=1)["next"]
     assert len(advised(lines)) + left == len(advice)
     assert all(each["why"] in guard("inspect", "-o", "wide").text for each in advice)
+
+
+def test_where_no_prune_ends_it_none_is_advised(runtime, api, guard):
+    add_neighbours(runtime, api)
+    for n in range(20):
+        pod = api.add(Pod(f"web-{n}", "shop", padding(20_000)), "Running")
+        runtime.add_container(pod, runtime.add_sandbox(pod, READY), state=RUNNING)
+
+    lines = screen(guard)
+
+    assert lines[lines.index("Next:") + 1].startswith("  No prune ends this now")
+    assert commands(guard.inspect(status=1)) == []

@@ -92,7 +92,7 @@ def test_a_rescue_by_hand_leaves_a_report_an_event_and_a_log(runtime, api, guard
 
     shown = status(state)
     assert shown.status == 2 and "no daemon is running" in shown.stderr
-    assert "by hand: the level was over" in shown.stdout and "ci/job-*" in shown.stdout
+    assert "by hand: the level was over" in shown.text and "ci/job-*" in shown.text
 
 
 def test_prune_says_that_the_lists_fit_before_it_goes_on(runtime, api, guard):
@@ -239,7 +239,7 @@ def test_a_report_names_the_failed_pods_within_its_size(runtime, api, guard, sta
     assert path.stat().st_size < 128 << 10 and report["failedPodCount"] == 300
     assert len(report["failedPods"]) > 40 and {each["uid"] for each in report["failedPods"]} < {
         pod.uid for pod in pods}
-    assert "and 297 more" in status(state).stdout
+    assert "and 297 more" in status(state).text
 
 
 def test_what_is_no_file_neither_hangs_a_command_nor_lends_its_mode(

@@ -145,9 +145,9 @@ def test_a_real_network_plugin_that_is_down(start_node, tmp_path):
 
         assert result.status == 2 and not node.cri.states().keys() & set(on_host)
         assert result.stderr.count("failed to destroy network") == 1
-        assert "Cannot remove 6 sandboxes" in result.stdout
-        assert "Fix the network plugin" in result.stdout
-        assert "cri-guard inspect" not in result.stdout
+        assert "Cannot remove 6 sandboxes" in result.text
+        assert "Fix the network plugin" in result.text
+        assert "cri-guard inspect" not in result.text
 
         with guard.daemon("--interval=100ms") as daemon:
             wait_for("the Event", lambda: any(

@@ -46,7 +46,7 @@ def test_a_teardown_that_times_out_is_blamed_on_the_network_plugin(runtime, api,
     runtime.hang("StopPodSandbox")
     result = guard("prune", "--all", "--timeout=500ms")
     assert result.status == 2 and runtime.ids() == before
-    assert "Fix the network plugin" in result.stdout and "restart the runtime" not in result.stdout
+    assert "Fix the network plugin" in result.text and "restart the runtime" not in result.text
 
 
 @pytest.mark.slow

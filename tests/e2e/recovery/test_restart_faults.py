@@ -49,7 +49,7 @@ def test_a_restart_that_fails_changes_nothing(runtime, api, burst, recovering, c
 def test_a_dry_run_says_that_its_restart_would_fail(burst, recovering):
     burst()
     result = recovering.using(kubelet_restart_command=None)("prune", "--dry-run")
-    assert "cannot be restarted: its process" in result.stdout
+    assert "cannot be restarted: its process" in result.text
     assert "this dry run has changed nothing.\nIn about" in result.stdout
 
 

@@ -35,9 +35,9 @@ def test_heavy_running_pods_are_named_and_end_only_with_evict(cluster, tenants, 
     def would_evict(*flags, status=0):
         return pods_removed(on_node.prune("--evict", "--dry-run", *flags, status=status), "evicted")
 
-    summary = on_node("inspect")
+    summary = on_node("inspect", "-o", "wide")
     assert summary.status == 1
-    assert all(text in summary.stdout for text in ("hostile", "forger", "--evict", "WORK TWICE"))
+    assert all(text in summary.text for text in ("hostile", "forger", "--evict", "WORK TWICE"))
     assert on_node.prune("--all", status=1)["removed"] == []
     assert would_evict() == heavy
     # The flag replaces kube-system. A critical pod goes last, though it is not the lightest.

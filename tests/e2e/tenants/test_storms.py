@@ -40,7 +40,7 @@ def test_a_storm_is_named_with_its_rate_its_rejection_and_a_remedy(api, guard):
         [event] = wait_for("the Event", lambda: api.events("PodsRejected"))
         screens = [guard("inspect"), Asker(daemon.port)("status")]
     assert [each.status for each in screens] == [1, 1]
-    for text in (event.body["message"], *(each.stdout for each in screens)):
+    for text in (event.body["message"], *(each.text for each in screens)):
         assert "300 pods of Deployment shop/web, 5 a second" in text
         assert "OutOfcpu: Node didn't have enough resource: cpu" in text
         assert "Lower their requests" in text and "scale -n shop deployment web" in text
@@ -142,5 +142,5 @@ def test_a_real_storm_is_held_near_the_threshold(start_cluster):
         fleet = guard("fleet", f"--kubeconfig={cluster.dir}/admin.conf")
 
     assert max(counts) < 130
-    assert fleet.status == 1 and f"{NODE_NAME}: The kubelet has rejected" in fleet.stdout
-    assert "of Deployment default/web" in fleet.stdout and "OutOfcpu" in fleet.stdout
+    assert fleet.status == 1 and f"{NODE_NAME}: The kubelet has rejected" in fleet.text
+    assert "of Deployment default/web" in fleet.text and "OutOfcpu" in fleet.text
