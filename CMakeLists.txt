@@ -83,7 +83,7 @@ add_archives(grpc MODULES grpc++_unsecure libcares UNLISTED upb address_sorting)
 target_link_libraries(library::grpc INTERFACE library::zlib)
 add_archives(protobuf MODULES protobuf-lite)
 add_archives(re2 MODULES re2)
-add_archives(yaml MODULES yaml-cpp)
+add_archives(yaml MODULES yaml-0.1)
 
 # A library of the messages in FILE, a path from the project's root.
 function(add_messages name file)

@@ -1,9 +1,11 @@
 #include "base/file.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <poll.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdlib>
@@ -18,6 +20,8 @@ absl::StatusOr<std::string> ReadToEnd(int file, const std::filesystem::path& pat
                                       std::size_t max_bytes) {
   std::string content;
   std::array<char, 16384> block{};
+  if (struct stat info{}; fstat(file, &info) == 0)
+    content.reserve(std::min(static_cast<std::size_t>(info.st_size), max_bytes + block.size()));
   while (content.size() <= max_bytes) {
     const ssize_t length = read(file, block.data(), block.size());
     // Whoever gave us standard input may have made it non-blocking.
@@ -89,6 +93,27 @@ absl::Status ReplaceFile(const std::filesystem::path& path, std::string_view con
 
 bool MayExist(const std::filesystem::path& path) {
   return access(path.c_str(), F_OK) == 0 || errno == EACCES;
+}
+
+std::vector<std::filesystem::path> ListFolder(const std::filesystem::path& folder,
+                                              std::error_code& error) {
+  std::vector<std::filesystem::path> paths;
+  for (std::filesystem::directory_iterator next(folder, error), end; !error && next != end;
+       next.increment(error))
+    paths.push_back(next->path());
+  std::ranges::sort(paths);
+  return paths;
+}
+
+bool MatchesAny(const std::vector<std::string>& patterns, const std::filesystem::path& path,
+                const std::filesystem::path& root) {
+  return std::ranges::any_of(patterns, [&](const std::filesystem::path& typed) {
+    const std::string pattern = (typed / "").lexically_normal().parent_path();
+    const std::string below = path.lexically_relative(root);
+    const std::string end = pattern.starts_with("**/") ? pattern.substr(3) : pattern;
+    return fnmatch(("*/" + end).c_str(), ("/" + below).c_str(), 0) == 0 ||
+           pattern == path.lexically_normal();
+  });
 }
 
 std::string Environment(const char* name) {

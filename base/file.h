@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "base/status.h"
 
@@ -57,6 +58,14 @@ absl::Status ReplaceFile(const std::filesystem::path& path, std::string_view con
 
 // True also where we may not look: reading it then gives the better message.
 bool MayExist(const std::filesystem::path& path);
+
+// Sorted. With an error, the entries until then.
+std::vector<std::filesystem::path> ListFolder(const std::filesystem::path& folder,
+                                              std::error_code& error);
+
+// Whether a shell pattern is `path` itself, or matches the end of its part below `root`.
+bool MatchesAny(const std::vector<std::string>& patterns, const std::filesystem::path& path,
+                const std::filesystem::path& root);
 
 // Empty when unset.
 std::string Environment(const char* name);

@@ -63,17 +63,20 @@ std::string_view Trim(std::string_view text) {
   return {trimmed.data(), trimmed.size()};
 }
 
-std::string_view WithoutByteOrderMark(std::string_view text) {
-  constexpr std::string_view kMark = "\xef\xbb\xbf";
-  return text.substr(text.starts_with(kMark) ? kMark.size() : 0);
-}
-
 std::string ShellWord(const std::string& text) {
   const auto plain = [](char c) {
     return absl::ascii_isalnum(c) || std::string_view("/:._-%").find(c) != std::string_view::npos;
   };
   if (std::ranges::all_of(text, plain)) return text;
-  return "'" + absl::StrReplaceAll(text, {{"'", "'\\''"}}) + "'";
+  if (std::ranges::none_of(text, Unprintable))
+    return "'" + absl::StrReplaceAll(text, {{"'", "'\\''"}}) + "'";
+  // Not every shell has $'...'.
+  std::string format;
+  for (const char c : text) {
+    const bool stays = plain(c) && c != '%' && (c != '-' || !format.empty());
+    format += stays ? std::string(1, c) : fmt::format("\\{:03o}", static_cast<unsigned char>(c));
+  }
+  return "\"$(printf '" + format + "')\"";
 }
 
 absl::StatusOr<std::int64_t> ParseInteger(std::string_view text) {

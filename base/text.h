@@ -16,14 +16,13 @@ std::string Printable(std::string_view text);
 void AppendPrintable(std::string& out, std::string_view text);
 std::string Lower(std::string_view text);
 std::string_view Trim(std::string_view text);
-std::string_view WithoutByteOrderMark(std::string_view text);
 // Takes `prefix` off `text`, if it starts with that.
 inline bool Consume(std::string_view& text, std::string_view prefix) {
   if (!text.starts_with(prefix)) return false;
   text.remove_prefix(prefix.size());
   return true;
 }
-// Quoted where a shell needs that.
+// Quoted where a shell needs that. It is printable, whatever bytes it stands for.
 std::string ShellWord(const std::string& text);
 
 absl::StatusOr<std::int64_t> ParseInteger(std::string_view text);

@@ -1,247 +1,259 @@
+// The text is read twice. The first reading holds it to the limits in almost no memory, and tells
+// the second exactly how much the tree needs.
 #include "base/yaml.h"
 
-#include <yaml-cpp/eventhandler.h>
-#include <yaml-cpp/exceptions.h>
-#include <yaml-cpp/parser.h>
+#include <cstring>
+#include <deque>
+#include <memory_resource>
+#include <vector>
 
-#include <algorithm>
-#include <charconv>
-#include <map>
-#include <set>
-#include <sstream>
-
-#include "base/file.h"
-#include "base/text.h"
+#include "base/text_map.h"
+#include "base/yaml_events.h"
 
 namespace base {
 namespace {
 
-// The 16 bits of the \uXXXX at `at`, or zero.
-unsigned EscapedUnit(std::string_view text, std::size_t at) {
-  unsigned unit = 0;
-  if (at + 6 <= text.size() && text.substr(at, 2) == "\\u")
-    std::from_chars(text.data() + at + 2, text.data() + at + 6, unit, 16);
-  return unit;
-}
+static_assert(sizeof(Yaml) == 16);
 
-// JSON writes a character beyond U+FFFF as two escapes. YAML has one, which is two bytes shorter.
-// Returns where those stand in the new text.
-std::vector<std::size_t> JoinSurrogates(std::string& text) {
-  std::vector<std::size_t> places;
-  if (!Trim(text).starts_with('{') && !Trim(text).starts_with('[')) return places;
-  std::string joined;
-  std::size_t done = 0;
-  for (auto at = text.find('\\'); at != std::string::npos; at = text.find('\\', at + 2)) {
-    const unsigned high = EscapedUnit(text, at) - 0xd800;
-    const unsigned low = EscapedUnit(text, at + 6) - 0xdc00;
-    if (high >= 0x400 || low >= 0x400) continue;
-    places.push_back(joined.append(text, done, at - done).size());
-    joined += fmt::format("\\U{:08x}", 0x10000 + (high << 10) + low);
-    done = at + 12;
-  }
-  text = joined.append(text, done);
-  return places;
-}
+using EventKind = YamlEvent::Kind;
 
-class TreeBuilder final : public YAML::EventHandler {
+bool HasNodes(const Yaml& node) { return node.map() || node.sequence(); }
+
+class Measure {
  public:
-  TreeBuilder(std::string_view text, std::vector<std::size_t> joined, const Yaml* within,
-              std::size_t max_text)
-      : text_(text), joined_(std::move(joined)), within_(within), max_text_(max_text) {}
+  explicit Measure(std::size_t max_text) : max_text_(max_text) {}
 
-  std::vector<Yaml::Pointer> TakeDocuments() { return std::move(documents_); }
+  void operator()(const YamlEvent& event) {
+    const int line = event.node.line;
+    if (event.kind == EventKind::kEnd) return Close();
+    if (open_.size() == 1) anchors_.clear();
+    ++sizes_[open_.back().number];
+    ++nodes_;
+    if (event.kind == EventKind::kAlias) {
+      const auto found = anchors_.find(event.anchor);
+      if (found == anchors_.end())
+        throw YamlFault{line, fmt::format("the alias *{} has no anchor", event.anchor)};
+      if (found->second.nodes == 0) throw YamlFault{line, "an alias contains itself"};
+      return Grow(line, found->second);
+    }
+    const Weight own{.nodes = 1, .text = event.node.text().size(), .depth = 1};
+    const Weight before = total_;
+    Grow(line, own);
+    if (event.node.scalar()) text_bytes_ += sizeof(YamlPlace) + own.text;
+    if (!event.anchor.empty()) anchors_[event.anchor] = HasNodes(event.node) ? Weight() : own;
+    if (anchors_.size() > kMaxYamlAnchors)
+      throw YamlFault{line, fmt::format("over the limit of {} anchors", kMaxYamlAnchors)};
+    if (!HasNodes(event.node)) return;
+    open_.push_back({sizes_.size(), std::string(event.anchor), before});
+    sizes_.push_back(0);
+  }
 
-  void OnDocumentStart(const YAML::Mark& mark) override {
-    // yaml-cpp starts documents for ever on a stray token, such as a comma, without consuming it.
-    if (mark.pos == document_start_) throw YAML::ParserException(mark, "unexpected character");
-    document_start_ = mark.pos;
-    anchors_.clear();
-  }
-  void OnDocumentEnd() override {}
-
-  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
-    Open(mark, Yaml::Type::kNull, anchor);
-    Close();
-  }
-  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
-                const std::string& value) override {
-    Yaml& node = Open(mark, Yaml::Type::kScalar, anchor);
-    node.text = value;
-    node.quoted = tag == "!" || tag == "tag:yaml.org,2002:str";
-    node.block =
-        node.offset < text_.size() && (text_[node.offset] == '|' || text_[node.offset] == '>');
-    total_.text += value.size();
-    Close();
-  }
-  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
-    const auto found = anchors_.find(anchor);
-    if (found == anchors_.end()) throw YAML::ParserException(mark, "an alias contains itself");
-    Grow(mark, found->second.weight);
-    Attach(found->second.node);
-  }
-  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
-                       YAML::EmitterStyle::value style) override {
-    Open(mark, Yaml::Type::kSequence, anchor).flow = style == YAML::EmitterStyle::Flow;
-  }
-  void OnSequenceEnd() override { Close(); }
-  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
-                  YAML::EmitterStyle::value style) override {
-    Open(mark, Yaml::Type::kMap, anchor).flow = style == YAML::EmitterStyle::Flow;
-  }
-  void OnMapEnd() override {
-    ResolveKeys(*open_.back().node);
-    Close();
-  }
+  // How many nodes each sequence or map holds, in the order in which they start. The first is the
+  // number of documents.
+  [[nodiscard]] const std::deque<std::uint32_t>& sizes() const { return sizes_; }
+  [[nodiscard]] std::size_t nodes() const { return nodes_; }
+  [[nodiscard]] std::size_t text_bytes() const { return text_bytes_; }
 
  private:
   struct Weight {
     std::size_t nodes = 0;
     std::size_t text = 0;
+    std::size_t depth = 0;
   };
   struct Unfinished {
-    std::shared_ptr<Yaml> node;
-    YAML::anchor_t anchor;
+    std::size_t number = 0;
+    std::string anchor;
     Weight before;
-  };
-  struct Anchored {
-    Yaml::Pointer node;
-    Weight weight;
+    std::size_t depth = 0;  // Of the deepest node in it.
   };
 
-  void Grow(const YAML::Mark& mark, Weight weight) {
+  void Grow(int line, const Weight& weight) {
     total_.nodes += weight.nodes;
     total_.text += weight.text;
+    open_.back().depth = std::max(open_.back().depth, weight.depth);
+    if (open_.size() - 1 + weight.depth > kMaxYamlDepth)
+      throw YamlFault{line, fmt::format("nested deeper than the limit of {}", kMaxYamlDepth)};
     if (total_.nodes > kMaxYamlNodes || total_.text > max_text_) {
-      throw YAML::ParserException(
-          mark, fmt::format("over the limit of {} values or {} MiB, with aliases expanded",
-                            kMaxYamlNodes, max_text_ >> 20));
+      throw YamlFault{line,
+                      fmt::format("over the limit of {} values or {} MiB, with aliases expanded",
+                                  kMaxYamlNodes, max_text_ >> 20)};
     }
-  }
-
-  Yaml& Open(const YAML::Mark& mark, Yaml::Type type, YAML::anchor_t anchor) {
-    if (open_.size() >= kMaxYamlDepth) {
-      throw YAML::ParserException(mark,
-                                  fmt::format("nested deeper than the limit of {}", kMaxYamlDepth));
-    }
-    auto node = std::make_shared<Yaml>();
-    node->type = type;
-    node->line = mark.line + 1;
-    // A block scalar's text starts below its mark. Any other's lines are not the file's.
-    if (within_ != nullptr) node->line = within_->line + (within_->block ? node->line : 0);
-    const auto position = static_cast<std::size_t>(mark.pos);
-    const auto joined_before = std::ranges::lower_bound(joined_, position) - joined_.begin();
-    node->offset = position + 2 * static_cast<std::size_t>(joined_before);
-
-    open_.push_back({node, anchor, total_});
-    Grow(mark, {.nodes = 1});
-    return *node;
   }
 
   void Close() {
     const Unfinished done = std::move(open_.back());
     open_.pop_back();
-    if (done.anchor != YAML::NullAnchor) {
-      anchors_[done.anchor] = {done.node,
-                               {total_.nodes - done.before.nodes, total_.text - done.before.text}};
-    }
-    Attach(done.node);
+    open_.back().depth = std::max(open_.back().depth, done.depth + 1);
+    // A node within may have taken the name.
+    if (!done.anchor.empty() && anchors_[done.anchor].nodes == 0)
+      anchors_[done.anchor] = {total_.nodes - done.before.nodes, total_.text - done.before.text,
+                               done.depth + 1};
   }
 
-  void Attach(const Yaml::Pointer& node) {
-    if (open_.empty()) {
-      if (!node->null()) documents_.push_back(node);
-      return;
-    }
-    Yaml& parent = *open_.back().node;
-    const bool is_key = parent.map() && parent.keys.size() == parent.items.size();
-    (is_key ? parent.keys : parent.items).push_back(node);
+  std::size_t max_text_;
+  std::deque<std::uint32_t> sizes_{0};
+  std::vector<Unfinished> open_{1};
+  TextMap<std::string, Weight> anchors_;
+  Weight total_;
+  std::size_t nodes_ = 0;  // As they are written.
+  std::size_t text_bytes_ = 0;
+};
+
+// Apart, so that no text leaves a gap before the next node.
+struct Arenas {
+  explicit Arenas(const Measure& measure)
+      : nodes(sizeof(Yaml) * (measure.nodes() + 1)), texts(measure.text_bytes() + 1) {}
+
+  std::pmr::monotonic_buffer_resource nodes;
+  std::pmr::monotonic_buffer_resource texts;
+};
+
+class TreeBuilder {
+ public:
+  TreeBuilder(const Measure& measure, const Yaml* within)
+      : sizes_(measure.sizes()), within_(within), arenas_(std::make_shared<Arenas>(measure)) {
+    Open(stream_);
   }
 
-  static void ResolveKeys(Yaml& map) {
-    const std::vector<Yaml::Pointer> keys = std::exchange(map.keys, {});
-    const std::vector<Yaml::Pointer> values = std::exchange(map.items, {});
-    std::set<std::string_view> seen;
-    const auto add = [&](const Yaml::Pointer& key, const Yaml::Pointer& value) {
-      if (key->scalar() && !seen.insert(key->text).second) return false;
-      map.keys.push_back(key);
-      map.items.push_back(value);
-      return true;
-    };
-    std::vector<Yaml::Pointer> merged;
-    for (std::size_t i = 0; i < keys.size(); ++i) {
-      if (keys[i]->text == "<<" && !keys[i]->quoted) {
-        const auto sources = values[i]->sequence() ? values[i]->items : std::vector{values[i]};
-        merged.insert(merged.end(), sources.begin(), sources.end());
-      } else if (!add(keys[i], values[i])) {
-        YAML::Mark mark;
-        mark.line = keys[i]->line - 1;
-        throw YAML::ParserException(mark, fmt::format("the key '{}' appears twice", keys[i]->text));
+  void operator()(const YamlEvent& event) {
+    if (event.kind == EventKind::kEnd) {
+      if (open_.back().node->map()) ResolveKeys(*open_.back().node);
+      return open_.pop_back();
+    }
+    Unfinished& parent = open_.back();
+    const std::size_t i = parent.filled++;
+    const bool is_key = parent.node->map() && i % 2 == 0;
+    Yaml& node = parent.nodes[parent.node->map() ? i / 2 + (is_key ? 0U : parent.node->size) : i];
+    node = event.kind == EventKind::kAlias ? *anchors_.find(event.anchor)->second : event.node;
+    if (is_key && node.null()) throw YamlFault{event.node.line, "a key is empty or null"};
+    if (is_key && !node.scalar())
+      throw YamlFault{event.node.line,
+                      "a key is a map or a list. If this is a template, render it first"};
+    if (event.kind == EventKind::kAlias) return;
+    // A block scalar's text starts below its mark. Any other's lines are not the file's.
+    if (within_ != nullptr) node.line = within_->line + (within_->block ? node.line : 0);
+    if (!event.anchor.empty()) anchors_[event.anchor] = &node;
+    if (HasNodes(node)) return Open(node);
+    if (node.null()) return;
+    char* copy = static_cast<char*>(arenas_->texts.allocate(sizeof event.place + node.size, 1));
+    std::memcpy(copy, &event.place, sizeof event.place);
+    node.data = copy + sizeof event.place;
+    event.node.text().copy(copy + sizeof event.place, node.size);
+  }
+
+  YamlStream Take() {
+    const std::span documents(open_.front().nodes, stream_.size);
+    return {{documents.begin(), std::ranges::remove_if(documents, &Yaml::null).begin()}, arenas_};
+  }
+
+ private:
+  struct Unfinished {
+    Yaml* node;
+    Yaml* nodes;
+    std::size_t filled = 0;
+  };
+
+  Yaml* Allocate(Yaml& node, std::size_t count) {
+    auto* nodes = static_cast<Yaml*>(arenas_->nodes.allocate(count * sizeof(Yaml), alignof(Yaml)));
+    std::uninitialized_default_construct_n(nodes, count);
+    node.data = nodes;
+    node.SetSize(node.map() ? count / 2 : count);
+    return nodes;
+  }
+
+  void Open(Yaml& node) { open_.push_back({&node, Allocate(node, sizes_[opened_++])}); }
+
+  static bool IsMerge(const Yaml& key) { return key.text() == "<<" && !key.quoted; }
+
+  void ResolveKeys(Yaml& map) {
+    const std::span<const Yaml> keys = map.keys();
+    TextSet<std::string_view> own;
+    own.reserve(keys.size());
+    for (const Yaml& key : keys) {
+      if (!IsMerge(key) && !own.insert(key.text()).second)
+        throw YamlFault{key.line, fmt::format("the key '{}' appears twice", key.text())};
+    }
+    if (own.size() < keys.size()) Merge(map, own);
+  }
+
+  // A key after << wins. Over one before it, kubectl lets the merge win, and most programs do not.
+  void Merge(Yaml& map, const TextSet<std::string_view>& own) {
+    std::vector<std::pair<const Yaml*, const Yaml*>> entries;
+    TextMap<std::string_view, std::size_t> given_by;
+    for (std::size_t i = 0; i < map.size; ++i) {
+      const Yaml& key = map.keys()[i];
+      const Yaml& value = map.items()[i];
+      if (!IsMerge(key)) {
+        given_by[key.text()] = i;
+        entries.emplace_back(&key, &value);
+        continue;
+      }
+      for (const Yaml& source : value.sequence() ? value.items() : std::span(&value, 1)) {
+        if (!source.map()) throw YamlFault{key.line, "<< needs a map, or a list of maps"};
+        for (std::size_t j = 0; j < source.size; ++j) {
+          const std::string_view name = source.keys()[j].text();
+          const auto [first, is_new] = given_by.try_emplace(name, i);
+          if (first->second != i)
+            throw YamlFault{key.line,
+                            fmt::format("<< gives '{}' a second time; put << first", name)};
+          if (is_new && !own.contains(name))
+            entries.emplace_back(&source.keys()[j], &source.items()[j]);
+        }
       }
     }
-    for (const Yaml::Pointer& source : merged) {
-      for (std::size_t i = 0; i < source->keys.size(); ++i) add(source->keys[i], source->items[i]);
+    Yaml* nodes = Allocate(map, 2 * entries.size());
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+      nodes[i] = *entries[i].first;
+      nodes[entries.size() + i] = *entries[i].second;
     }
   }
 
-  std::string_view text_;  // As it was before JoinSurrogates.
-  std::vector<std::size_t> joined_;
+  const std::deque<std::uint32_t>& sizes_;
   const Yaml* within_;
-  std::size_t max_text_;
-  std::vector<Yaml::Pointer> documents_;
+  std::shared_ptr<Arenas> arenas_;
+  Yaml stream_{.type = Yaml::Type::kSequence};
+  std::size_t opened_ = 0;
   std::vector<Unfinished> open_;
-  std::map<YAML::anchor_t, Anchored> anchors_;
-  Weight total_;
-  int document_start_ = -1;
+  TextMap<std::string, const Yaml*> anchors_;
 };
 
 }  // namespace
 
+YamlPlace Yaml::place() const {
+  YamlPlace found;
+  if (scalar()) std::memcpy(&found, static_cast<const char*>(data) - sizeof found, sizeof found);
+  return found;
+}
+
 const Yaml& Yaml::operator[](std::string_view key) const {
   static const Yaml kNull;
-  const auto found =
-      std::ranges::find_if(keys, [&](const Pointer& each) { return each->text == key; });
-  return found == keys.end() ? kNull : *items[static_cast<std::size_t>(found - keys.begin())];
+  const auto found = std::ranges::find(keys(), key, &Yaml::text);
+  return found == keys().end() ? kNull : items()[static_cast<std::size_t>(found - keys().begin())];
 }
 
-std::string WithoutLoneReturns(std::string_view text) {
-  std::string result(text);
-  for (auto at = text.find('\r'); at != std::string::npos; at = text.find('\r', at + 1)) {
-    // In UTF-16, a zero byte stands between CR and LF.
-    if (at + 1 == text.size() || (text[at + 1] != '\n' && text[at + 1] != '\0')) result[at] = '\n';
-  }
-  return result;
-}
-
-absl::StatusOr<std::vector<Yaml::Pointer>> ParseYaml(const std::string& text,
-                                                     std::string_view source, const Yaml* within,
-                                                     std::size_t max_text) {
-  // yaml-cpp does not take CR for the end of a line, or of a comment.
-  std::string prepared = WithoutLoneReturns(WithoutByteOrderMark(text));
-  TreeBuilder builder(WithoutByteOrderMark(text), JoinSurrogates(prepared), within, max_text);
-  std::istringstream stream(std::move(prepared));
-  try {
-    YAML::Parser parser(stream);
-    while (parser.HandleNextDocument(builder)) {
-    }
-  } catch (const YAML::Exception& error) {
-    return Invalid("{}:{}: invalid YAML: {}", source, error.mark.line + 1, error.msg);
-  }
-  return builder.TakeDocuments();
+absl::StatusOr<YamlStream> ParseYaml(std::string_view text, std::string_view source,
+                                     const Yaml* within, std::size_t max_text) try {
+  Measure measure(max_text);
+  const bool is_json = ReadJsonEvents(text, std::ref(measure));
+  if (!is_json) ReadYamlEvents(text, std::ref(measure = Measure(max_text)));
+  TreeBuilder builder(measure, within);
+  is_json ? void(ReadJsonEvents(text, std::ref(builder))) : ReadYamlEvents(text, std::ref(builder));
+  return builder.Take();
+} catch (const YamlFault& fault) {
+  return Invalid("{}:{}: invalid YAML: {}", source, fault.line, fault.why);
 }
 
 absl::StatusOr<Yaml::Pointer> ReadYamlMap(const std::filesystem::path& path,
                                           std::size_t max_bytes) {
   ASSIGN_OR_RETURN(const std::string text, ReadFile(path, max_bytes));
-  ASSIGN_OR_RETURN(const auto documents, ParseYaml(text, path.string()));
+  ASSIGN_OR_RETURN(const YamlStream documents, ParseYaml(text, path.string()));
   if (documents.empty()) return std::make_shared<const Yaml>();
-  if (documents.size() > 1) {
+  if (documents.size() > 1)
     return Invalid("{}:{}: a second YAML document, where one is expected", path.string(),
-                   documents[1]->line);
-  }
-  if (!documents[0]->map()) {
-    return Invalid("{}:{}: expected lines of 'key: value'", path.string(), documents[0]->line);
-  }
-  return documents[0];
+                   documents[1].line);
+  if (!documents[0].map())
+    return Invalid("{}:{}: expected lines of 'key: value'", path.string(), documents[0].line);
+  return documents.Keep(documents[0]);
 }
 
 }  // namespace base

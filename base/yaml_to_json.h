@@ -1,4 +1,4 @@
-// A YAML value as the JSON that Kubernetes makes of it.
+// Between YAML and the JSON that Kubernetes makes of it.
 #pragma once
 
 #include "base/json.h"
@@ -7,5 +7,8 @@
 namespace base {
 
 Json ToJson(const Yaml& value);
+
+// In ASCII, with no line break at its end.
+std::string ToYaml(const Json& value);
 
 }  // namespace base

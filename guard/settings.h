@@ -80,7 +80,8 @@ struct Settings {
   std::string held_by_dry_run;
   std::string dry_run_origin;  // The file that says so.
   std::map<std::string, std::string_view>
-      ignored_files;  // Those in config.d, each with the reason.
+      ignored_files;                       // Those in config.d, each with the reason.
+  std::vector<std::string> config_faults;  // Those that `status` goes on in spite of.
   std::map<std::string_view, std::string>
       values;             // Of every key, for a reload to say what changed.
   Discovered discovered;  // For `inspect` to show.

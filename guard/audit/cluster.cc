@@ -1,32 +1,11 @@
 // What the API shows: the controller managers' pods, and terminated pods by node.
 #include "guard/audit/sources.h"
-#include "guard/kube/objects.h"
+#include "guard/kube/node_fields.h"
 #include "guard/kube/paging.h"
+#include "guard/kube/shape_fields.h"
 
 namespace guard::audit {
 namespace {
-
-using kube::Fields;
-
-// Calls `sink` with the wanted fields of each item of a list.
-class EachItem final : public kube::JsonVisitor {
- public:
-  EachItem(Fields wanted, std::function<void(const Fields&)> sink)
-      : blank_(std::move(wanted)), item_(blank_), sink_(std::move(sink)) {}
-
-  void Value(std::string_view path, const std::string& value) override {
-    if (path.starts_with(kItems)) item_.Value(path.substr(kItems.size()), value);
-  }
-  void EndObject(std::string_view path) override {
-    if (path == kItems) sink_(std::exchange(item_, blank_));
-  }
-
- private:
-  static constexpr std::string_view kItems = "/items";
-  Fields blank_;
-  Fields item_;
-  std::function<void(const Fields&)> sink_;
-};
 
 absl::StatusOr<Subjects> FetchPod(kube::Client& client, const std::string& pods_path,
                                   const std::string& name, const std::string& source) {
@@ -45,9 +24,8 @@ Survey SurveyCluster(kube::Client& client) {
   for (const std::string pod_namespace : {"kube-system", "openshift-kube-controller-manager"}) {
     const std::string path = "/api/v1/namespaces/" + pod_namespace + "/pods";
     std::vector<std::string> names;
-    EachItem pods({"/metadata/name", "/metadata/labels/component"}, [&](const Fields& pod) {
-      if (Holds(pod["/metadata/name"] + pod["/metadata/labels/component"], "controller-manager"))
-        names.push_back(pod["/metadata/name"]);
+    kube::ShapeFields pods("/items", [&](const kube::ShapedPod& pod) {
+      if (Holds(pod.name + pod.component, "controller-manager")) names.push_back(pod.name);
     });
     const auto listed =
         kube::ReadPages(client, {path, "PodList", "list pods in " + pod_namespace}, pods);
@@ -68,15 +46,12 @@ Survey SurveyCluster(kube::Client& client) {
 
 absl::StatusOr<std::vector<NodeLoad>> LoadByNode(kube::Client& client) {
   std::map<std::string, NodeLoad> by_name;
-  EachItem nodes({"/metadata/name", "/status/capacity/pods"}, [&](const Fields& node) {
-    NodeLoad& load = by_name[node["/metadata/name"]];
-    if (const auto capacity = base::ParseSize(node["/status/capacity/pods"]); capacity.ok())
-      load.capacity = *capacity;
-  });
+  kube::NodeFields nodes(
+      "/items", [&](const ApiNode& node) { by_name[node.name].capacity = node.pod_capacity; });
   RETURN_IF_ERROR(
       kube::ReadPages(client, {"/api/v1/nodes", "NodeList", "list nodes"}, nodes).status());
-  EachItem pods({"/spec/nodeName", "/metadata/deletionTimestamp"}, [&](const Fields& pod) {
-    if (pod["/metadata/deletionTimestamp"].empty()) ++by_name[pod["/spec/nodeName"]].terminated;
+  kube::ShapeFields pods("/items", [&](const kube::ShapedPod& pod) {
+    if (!pod.deleting) ++by_name[pod.node].terminated;
   });
   for (const std::string phase : {"Succeeded", "Failed"}) {
     const std::string path =

@@ -7,10 +7,7 @@ namespace guard::audit {
 
 // The result has been parsed again and compared with the original. kFailedPrecondition for what
 // cannot be edited in place.
-absl::StatusOr<std::string> SetThreshold(const std::string& manifest, const std::string& source,
+absl::StatusOr<std::string> SetThreshold(const std::string& text, const std::string& source,
                                          std::int64_t value);
-
-// One hunk in the unified format, as printable text.
-std::string Diff(const std::string& before, const std::string& after, const std::string& source);
 
 }  // namespace guard::audit

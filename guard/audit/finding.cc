@@ -35,12 +35,11 @@ const Argument* CollectorSwitch(const std::vector<Argument>& arguments) {
   for (const Argument& argument : arguments) {
     if (argument.setting != Setting::kControllers) continue;
     last = &argument;
-    for (Word& entry : Split(argument.value.text, ',')) {
-      std::erase(entry.text, '"');
-      if (Is(entry.text, "-?(podgc|pod-garbage-collector-controller)"))
-        return entry.text.starts_with('-') ? last : nullptr;
-      star = star || entry.text == "*";
-    }
+    std::string list = "," + argument.value.text + ",";
+    std::erase(list, '"');
+    const RE2& entry = Pattern(",(-?)(?:podgc|pod-garbage-collector-controller),");
+    if (std::string off; RE2::PartialMatch(list, entry, &off)) return off.empty() ? nullptr : last;
+    star = star || Holds(list, R"(,\*,)");
   }
   return star ? nullptr : last;
 }
@@ -82,6 +81,8 @@ absl::StatusOr<Finding> Judge(const Subject& subject, std::optional<std::uint64_
       const bool enabled = setting == Setting::kEnabled;
       disabling = base::ParseBool(value.text).value_or(enabled) == enabled ? nullptr : &value;
     }
+    if (setting == Setting::kDrop && std::exchange(finding.configured, {}))
+      decisive = subject.whole() ? &value : nullptr;
     if (setting != Setting::kThreshold) continue;
     decisive = &value;
     finding.configured = ParseGoInteger(value.text);

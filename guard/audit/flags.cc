@@ -30,7 +30,7 @@ std::optional<Word> TakeValue(std::span<const Word>& words, bool takes_next, Wor
   words = words.subspan(1);
   const std::size_t equals = name.text.find('=');
   std::optional<Word> value;
-  if (Holds(name.text, R"(\s\x1a)")) subject.NeedKnown(name);
+  if (Holds(name.text, R"(\s\xee\x80\x80)")) subject.NeedKnown(name);
   if (Holds(name.text, R"(^\s*([#;&|<]|\d?>))"))
     subject.Refuse(name, "the program would get this comment or shell syntax as an argument");
   if (equals != std::string::npos) {

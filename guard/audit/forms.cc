@@ -18,6 +18,10 @@ std::vector<Form> Rows() {
       R"(# This override is unsupported, and blocks minor-version upgrades until it is removed.
 oc patch kubecontrollermanager cluster --type=merge -p '{{"spec":{{"unsupportedConfigOverrides":{{"extendedArguments":{{"terminated-pod-gc-threshold":["{0}"]}}}}}}}}')";
   const std::string talos = "# Apply this patch with talosctl patch machineconfig.\n";
+  const std::string apply = "# Add this, and apply it.\nSTANZA";
+  const std::string other = "# Set the threshold to {0} there, and apply the file.";
+  const std::string section =
+      "controllerManager:\n    extraArgs:\n      terminated-pod-gc-threshold: '{0}'";
   const auto drop_in = [](const std::string& name) {
     return "# Save this as /etc/rancher/" + name +
            "/config.yaml.d/zz-terminated-pods.yaml on each server, and restart " + name +
@@ -25,6 +29,8 @@ oc patch kubecontrollermanager cluster --type=merge -p '{{"spec":{{"unsupportedC
   };
   constexpr auto kClusterApi =
       "spec.kubeadmConfigSpec.clusterConfiguration.controllerManager.extraArgs";
+  constexpr auto kClass =
+      "spec.template.spec.kubeadmConfigSpec.clusterConfiguration.controllerManager.extraArgs";
   constexpr auto kTalos =
       "cluster.controllerManager.extraArgs machine.controlPlane.controllerManager.disabled";
   constexpr auto kRancher = R"(kube-controller(-manager)?-arg\+?|disable-controller-manager)";
@@ -35,13 +41,16 @@ oc patch kubecontrollermanager cluster --type=merge -p '{{"spec":{{"unsupportedC
     {"kubeadm", "kind=ClusterConfiguration apiVersion=kubeadm.k8s.io/v1beta[123]",
      "controllerManager.extraArgs", kubeadm},
     {"cluster-api", "kind=KubeadmControlPlane apiVersion=.*/v1(alpha.|beta1) spec.version=.* "
-     "spec.kubeadmConfigSpec=", kClusterApi, "# Add this, and apply it.\nSTANZA"},
-    {"cluster-api", "kind=KubeadmControlPlane spec.version=.* spec.kubeadmConfigSpec=",
-     kClusterApi, "# Add this, and apply it.\nSTANZA", kPairs},
+     "spec.kubeadmConfigSpec=", kClusterApi, apply},
+    {"cluster-api", "kind=KubeadmControlPlane spec.version=.* spec.kubeadmConfigSpec=", kClusterApi,
+     apply, kPairs},
+    {"cluster-api", "kind=KubeadmControlPlane", kClusterApi, other, kAny, kFragment},
+    {"cluster-api", "kind=KubeadmControlPlaneTemplate apiVersion=.*/v1(alpha.|beta1) spec=", kClass, apply},
+    {"cluster-api", "kind=KubeadmControlPlaneTemplate spec=", kClass, apply, kPairs},
     {"kind", "kind=Cluster apiVersion=kind.*", "controllerManager.extraArgs",
      "# Add this, and create the cluster again.\nkubeadmConfigPatches:\n- |\n  kind: ClusterConfigu"
-     "ration\n  controllerManager:\n    extraArgs:\n      terminated-pod-gc-threshold: '{0}'", kAny},
-    {"openshift-cr", "kind=KubeControllerManager", "spec.observedConfig.extendedArguments "
+     "ration\n  " + section, kAny},
+    {"openshift-cr", "kind=KubeControllerManager spec=", "spec.observedConfig.extendedArguments "
      "spec.unsupportedConfigOverrides.extendedArguments", openshift},
     {"openshift-config", "kind=KubeControllerManagerConfig apiVersion=kubecontrolplane.*",
      "extendedArguments", openshift},
@@ -49,8 +58,13 @@ oc patch kubecontrollermanager cluster --type=merge -p '{{"spec":{{"unsupportedC
      "spec.kubeControllerManager.terminatedPodGCThreshold|controllers",
      "# Add this with kops edit cluster, then update the cluster and roll its control plane.\n"
      "spec:\n  kubeControllerManager:\n    terminatedPodGCThreshold: {0}"},
-    {"k0s", "(?i)kind=Cluster(Config)? apiVersion=k0s.k0sproject.io/.*",
+    {"k0s", "(?i)kind=Cluster(Config)?|spec.(api|network|storage)= apiVersion=k0s.k0sproject.io/.*",
      "spec.controllerManager.extraArgs", "# Add this on each controller, and restart k0s.\nSTANZA"},
+    {"k0s", "apiVersion=k0sctl.k0sproject.io/.*|kind=K0sControlPlane(Template)? spec=", "",
+     "# Add this to the k0s configuration in it, and apply the file.\nspec:\n  " + section},
+    {"talos", R"(talosVersion=v?1\.(1[4-9]|[2-9]\d).* clusterName=.+ nodes=)", "",
+     "# Add this patch.\ncluster:\n  " + section, kMap, kConfiguration, !kPatch, 100},
+    {"talos", "clusterName=.+ endpoint=.+ nodes=", "", "# Add this patch.\ncluster:\n  " + section},
     {"talos", "kind=KubeControllerManagerConfig apiVersion=v1alpha1", "extraArgs enabled",
      talos + "apiVersion: v1alpha1\nkind: KubeControllerManagerConfig\nSTANZA", kMap,
      kConfiguration, kPatch, 100},
@@ -69,7 +83,7 @@ oc patch kubecontrollermanager cluster --type=merge -p '{{"spec":{{"unsupportedC
      "kube_controller_terminated_pod_gc_threshold kube_kubeadm_controller_extra_args",
      "# Set this, unless kube_kubeadm_controller_extra_args overrides it, and run the playbook.\n"
      "kube_controller_terminated_pod_gc_threshold: {0}", kMap, kFragment},
-    {"other", "", "", "# Set the threshold to {0} there, and apply the file.", kAny, kFragment},
+    {"other", "", "", other, kAny, kFragment},
     {"static-pod", "", "", "# On each control-plane node:\ncri-guard audit --fix {0}{1}", kFlags,
      kCommandLine},
     {"systemd-unit", "", "", "# Make this ExecStart's last flag, then run systemctl daemon-reload "
@@ -103,10 +117,10 @@ const std::vector<Form>& Forms() {
 }
 
 void Outline(const base::Yaml& map, const std::string& prefix, std::string& lines) {
-  for (std::size_t i = 0; i < map.keys.size(); ++i) {
-    const std::string key = prefix + map.keys[i]->text.substr(0, 64);
-    lines += key + "=" + map.items[i]->text.substr(0, 64) + "\n";
-    if (prefix.empty()) Outline(*map.items[i], key + ".", lines);
+  for (std::size_t i = 0; i < map.keys().size(); ++i) {
+    const std::string key = fmt::format("{}{}", prefix, map.keys()[i].text().substr(0, 64));
+    lines += fmt::format("{}={}\n", key, map.items()[i].text().substr(0, 64));
+    if (prefix.empty()) Outline(map.items()[i], key + ".", lines);
   }
 }
 
@@ -117,6 +131,7 @@ const Form& FormNamed(std::string_view name) {
 }
 
 const Form* FormOf(const base::Yaml& document) {
+  if (document.keys().empty()) return nullptr;
   std::string lines;
   Outline(document, "", lines);
   const auto holds = [&](const Word& mark) { return Holds(lines, "(?m)^(" + mark.text + ")$"); };

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/clock.h"
 
@@ -19,6 +20,7 @@ struct Options {
   std::optional<PipelineFormat> pipeline_format;
   std::optional<std::uint64_t> max;
   Distribution distribution = Distribution::kAuto;
+  std::vector<std::string> exclude;
   bool cluster = false;
   std::optional<std::uint64_t> fix;
   std::string backup_dir = "/var/backups/cri-guard";

@@ -9,21 +9,22 @@ using base::Yaml;
 // The kubelet replaces $(NAME). One at the end of a word is all that a flag's value needs.
 Command CommandLine(const Yaml& container, Subject& subject) {
   std::map<std::string, std::string_view> variables;
-  for (const Yaml::Pointer& entry : container["env"].items) {
-    const Yaml& value = (*entry)["value"];
+  for (const Yaml& entry : container["env"].items()) {
+    const Yaml& value = entry["value"];
     // No number is longer, and so a small file cannot expand into a large one.
-    if (value.scalar() && value.text.size() <= 256)
-      variables["$(" + (*entry)["name"].text + ")"] = value.text;
+    if (value.scalar() && value.text().size() <= 256)
+      variables[fmt::format("$({})", entry["name"].text())] = value.text();
   }
-  for (const Yaml::Pointer& key : container.keys) subject.NeedKnown(WordOf(*key));
+  for (const Yaml& key : container.keys()) subject.NeedKnown(WordOf(key));
   Command words;
   for (const char* key : {"command", "args"}) {
     const Yaml& list = container[key];
     subject.NeedKnown(WordOf(list));
     if (list.scalar() || list.map()) subject.Refuse(WordOf(list), "this must be a list");
-    for (const Yaml::Pointer& item : list.items) {
-      NeedString(*item, subject);
-      Word& word = words.emplace_back(WordOf(*item));
+    if (list.items().size() > kMostWords) subject.Doubt(list.line, "this has over 10000 words");
+    for (const Yaml& item : list.items().first(std::min(list.items().size(), kMostWords))) {
+      NeedString(item, subject);
+      Word& word = words.emplace_back(WordOf(item));
       const std::size_t start = std::min(word.text.rfind("$("), word.text.size());
       if (const auto found = variables.find(word.text.substr(start)); found != variables.end())
         word = {word.text.substr(0, start).append(found->second), word.line};
@@ -42,13 +43,12 @@ Subjects ReadContainer(const Yaml& container, const Command& words, Subject subj
   if (Holds(all, "--openshift-config")) subject.container = nullptr;
   if (subject.container == nullptr) subject.form.remedy = FormNamed("openshift-cr").remedy;
   Subjects launches = ReadLaunches(words, subject);
-  if (!launches.empty() || !container["command"].items.empty()) return launches;
+  if (!launches.empty() || !container["command"].items().empty()) return launches;
   // With no command, the image's entry point runs, or this is a patch for the container so named.
-  const bool image = Is(container["image"].text, "([^@]*/)?kube-controller-manager[^/]*");
-  const bool named = container["name"].text == "kube-controller-manager";
+  const bool image = Is(container["image"].text(), "([^@]*/)?kube-controller-manager[^/]*");
+  const bool named = container["name"].text() == "kube-controller-manager";
   if (!named && !image) return {};
-  if (named && !(image && Holds(all, "--kubeconfig")))
-    subject.form = {"static-pod", "", "", FormNamed("other").remedy, {}, Scope::kFragment, true};
+  if (named && !(image && Holds(all, "--kubeconfig"))) subject.form = PatchForm("static-pod");
   if (!container["args"].null()) subject.Replace("args");
   ReadFlags(words, subject);
   return {subject};
@@ -59,13 +59,13 @@ Subjects ReadContainer(const Yaml& container, const Command& words, Subject subj
 Subjects ReadPod(const Yaml& pod, const std::string& source) {
   Subjects subjects;
   absl::Status refusal;  // One wrong word, in any container, stops the whole pod.
-  for (const Yaml::Pointer& container : pod["spec"]["containers"].items) {
-    Subject model{FormNamed("static-pod"), source, container->line};
+  for (const Yaml& container : pod["spec"]["containers"].items()) {
+    Subject model{FormNamed("static-pod"), source, container.line};
     if (pod.flow) model.form.name = "pod-json";
-    if (!Holds(pod["metadata"]["namespace"].text, "^openshift-")) model.container = container.get();
-    const Command words = CommandLine(*container, model);
+    if (!Holds(pod["metadata"]["namespace"].text(), "^openshift-")) model.container = &container;
+    const Command words = CommandLine(container, model);
     if (absl::IsInvalidArgument(model.obstacle)) refusal.Update(model.obstacle);
-    for (const Subject& each : ReadContainer(*container, words, model)) subjects.push_back(each);
+    for (const Subject& each : ReadContainer(container, words, model)) subjects.push_back(each);
   }
   for (Subject& each : subjects) each.obstacle.Update(refusal);
   return subjects;

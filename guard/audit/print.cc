@@ -11,11 +11,6 @@ namespace {
 
 using namespace guard::output;
 
-template <typename T>
-Document OrNull(const std::optional<T>& value) {
-  return value ? Document(*value) : Document();
-}
-
 Document Describe(const AuditResult& result, bool dry_run) {
   Document document{{"findings", Document::array()},
                     {"disagreements", result.disagreements},

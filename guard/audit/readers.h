@@ -4,12 +4,20 @@
 #include <map>
 #include <span>
 
+#include "base/plain_text.h"
 #include "base/text.h"
 #include "guard/audit/subject.h"
 
 namespace guard::audit {
 
 inline constexpr std::size_t kMaxInputBytes = std::size_t{4} << 20;
+inline constexpr std::string_view kSourceCode =
+    R"((?i)\.(md|mdx|rst|adoc|html?|go|py|rb|[jt]sx?|java|rs|cs|[ch](c|pp)?|rego|proto|pb)$)";
+
+inline std::string Absolute(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return std::filesystem::absolute(path, ignored).lexically_normal();
+}
 
 struct File {
   std::string name;
@@ -22,7 +30,7 @@ absl::StatusOr<Subjects> Recognise(std::vector<File> files, bool of_this_host = 
 
 // Whether a template or a shell would put something else in its place.
 inline bool IsUnknown(std::string_view text) {
-  return Holds(text, R"(\x1a|\{[{%]|\$\{|(^-*|,)[$`]|^(\[\[|@\w+@|__[A-Z_]+__))");
+  return Holds(text, R"(\xee\x80\x80|\{[{%]|\$\{|(^-*|,)[$`]|^(\[\[|@\w+@|__[A-Z_]+__))");
 }
 
 // What the controller manager's flag of this name sets, if that matters.

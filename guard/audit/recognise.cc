@@ -6,7 +6,7 @@ namespace guard::audit {
 namespace {
 
 struct Masked {
-  std::string text;       // With the same lines, and the character SUB for each placeholder.
+  std::string text;       // With the same lines, and U+E000 for each placeholder.
   int first_line = 0;     // Of the first placeholder; zero if this is no template.
   int deciding_line = 0;  // The first that could matter and is inside a condition or a loop.
 };
@@ -34,8 +34,8 @@ Masked MaskTemplate(std::string_view text) {
     // A line of its own may become keys or items, so it must not join the scalar above.
     const bool prints = opened + closed == 0 && !RE2::PartialMatch(line.text, prints_nothing);
     RE2::Replace(&line.text, Pattern(R"(^(\s*))" + tag + R"(\s*$)"),
-                 prints ? fmt::format("\\1\x1a{}:", line.line) : "\\1#");
-    RE2::GlobalReplace(&line.text, Pattern(tag), "\x1a");
+                 prints ? fmt::format("\\1\xee\x80\x80{}:", line.line) : "\\1#");
+    RE2::GlobalReplace(&line.text, Pattern(tag), "\xee\x80\x80");
     if (depth + opened > 0 && masked.deciding_line == 0 && Holds(line.text, kDeciding))
       masked.deciding_line = line.line;
     depth = std::max(depth + opened - closed, 0);
@@ -50,6 +50,8 @@ absl::StatusOr<Subjects> ReadBySyntax(const std::vector<File>& files, bool of_th
   const std::string start = R"(^(\s*[#;].*\n)*\s*)";
   if (files.size() > 1 || Holds(file.text, start + R"(\[(Unit|Service|Install)\])"))
     return ReadUnit(files, of_this_host);
+  if (Holds(file.name, kSourceCode) || Holds(file.name, R"(\.((ba)?sh|ps1|tf|nix)$)"))
+    return Subjects();
   if (!Holds(file.text, start + "--[^-]")) return ReadYaml(file);
   // The file names no program, so it has to show a flag that only the controller manager takes.
   constexpr auto kOwn = "(?m)^--(terminated|controllers|cluster-signing|.*service-account-(pr|cr))";
@@ -68,7 +70,6 @@ int CountMentions(std::string text) {
 // The first line that holds the setting, outside a comment, more often than it was read; or zero.
 // A mention that a YAML alias or a variable uses twice can hide another on its line.
 int FirstUnread(File file, Subjects& subjects) {
-  std::erase(file.text, '\0');  // What remains of UTF-16 is enough for this.
   // What the API records of an object's history repeats its settings.
   constexpr auto kHistory =
       R"(/last-applied-configuration"?: ?(?:\|(\r?\n).*|"(?:\\.|[^"\n])*")|f:terminated)";
@@ -96,7 +97,7 @@ int FirstUnread(File file, Subjects& subjects) {
 // That line may set or override the threshold, so no verdict stands, except on a command line.
 void NoteUnread(const File& file, int line, const std::string& cause, Subjects& subjects) {
   const auto erased = std::erase_if(subjects, [&](Subject& each) {
-    const bool command_line = each.form.places.empty() && each.form.name != "other";
+    const bool command_line = each.form.places.empty() && each.form.spelling != Spelling::kAny;
     if ((command_line && each.Has(Setting::kThreshold)) || !each.obstacle.ok()) return false;
     each.unread_line = line;
     return each.form.scope != Scope::kCommandLine || !cause.empty();
@@ -123,8 +124,7 @@ void DropGuesses(Subjects& subjects) {
 }  // namespace
 
 absl::StatusOr<Subjects> Recognise(std::vector<File> files, bool of_this_host) {
-  for (File& file : files)
-    file.text = base::WithoutLoneReturns(base::WithoutByteOrderMark(file.text));
+  for (File& file : files) file.text = base::PlainText(file.text);
   Masked masked = MaskTemplate(files[0].text);
   std::swap(files[0].text, masked.text);
   absl::StatusOr<Subjects> read = ReadBySyntax(files, of_this_host);

@@ -9,11 +9,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string Absolute(const fs::path& path) {
-  std::error_code ignored;
-  return fs::absolute(path, ignored).lexically_normal();
-}
-
 // `distribution` if it was given, else the name nearest the file. Only its own folder settles that.
 void SetDistribution(Subject& subject, Distribution distribution, const std::string& path) {
   std::string name = distribution == Distribution::kRke2 ? "rke2" : "k3s";
@@ -34,7 +29,8 @@ void SetDistribution(Subject& subject, Distribution distribution, const std::str
 }
 
 struct FileReader {
-  Distribution distribution;
+  const Options& options;
+  Distribution distribution = options.distribution;
   Survey survey;
   std::set<std::string> done;
 
@@ -67,17 +63,15 @@ struct FileReader {
   }
 
   // Links are skipped: they may lead in a circle, or out of the repository.
-  // Memory follows the largest file, plus 3 KiB for each finding. By /usr/bin/time on one core of
-  // an AMD EPYC, 11,707 files of 20 public repositories take 3 s and 50 MiB, and 10,000 manifests
-  // of 3 KiB, each with a finding, take 6 s and 35 MiB.
-  void Walk(const fs::path& folder) {
+  void Walk(const fs::path& folder, const fs::path& root) {
     const absl::StatusOr<Paths> entries = Entries(folder, "(?s).*");
     if (!entries.ok()) return survey.Add(entries.status());
     for (const fs::path& path : *entries) {
       std::error_code ignored;
       const fs::file_status type = fs::symlink_status(path, ignored);
+      if (path.filename() == ".git" || base::MatchesAny(options.exclude, path, root)) continue;
       if (fs::is_directory(type)) {
-        if (path.filename() != ".git") Walk(path);
+        Walk(path, root);
       } else if (!fs::is_regular_file(type) || !AddIfRelated(path.lexically_normal())) {
         ++*survey.skipped;
       }
@@ -85,15 +79,15 @@ struct FileReader {
   }
 
   bool AddIfRelated(const std::string& file) {
+    if (Holds(file, kSourceCode)) return false;
     absl::StatusOr<std::string> text = base::ReadFile(file, kMaxInputBytes);
-    if (text.ok()) std::erase(*text, '\0');
-    if (text.ok() && !MayBeRelated(*text)) return false;
+    if (text.ok() && !MayBeRelated(*text = base::PlainText(*text))) return false;
     const absl::StatusOr<Subjects> read = text.ok() ? Read(file, /*named=*/false) : text.status();
     if (read.ok() && !read->empty() && std::ranges::all_of(*read, &Subject::silent)) return false;
     for (const Subject& each : read.value_or(Subjects()))
       survey.subjects.emplace_back(each).optional = true;
     if (read.ok()) return true;
-    // Prose and programs do not parse either.
+    // Other kinds of file do not parse either.
     if (text.ok() &&
         (absl::IsNotFound(read.status()) || !Holds(file, R"(\.(ya?ml|json)\b[^/]*$)") ||
          !Holds(*text, "kube-controller-manager|ontrollerManager:|kubeadm.k8s.io")))
@@ -112,19 +106,16 @@ void Survey::Add(const absl::StatusOr<Subjects>& read) {
 }
 
 absl::StatusOr<Paths> Entries(const fs::path& folder, std::string_view names) {
-  Paths paths;
   std::error_code error;
-  for (fs::directory_iterator next(folder, error), end; next != end; next.increment(error))
-    paths.push_back(next->path());
+  Paths paths = base::ListFolder(folder, error);
   std::erase_if(paths, [&](const fs::path& path) { return !Is(path.filename().string(), names); });
-  std::ranges::sort(paths);
   if (!error || error == std::errc::no_such_file_or_directory) return paths;
   return base::Invalid("{}: {}", folder.string(), base::Lower(error.message()));
 }
 
 absl::StatusOr<Subjects> ReadAlone(const std::string& file) {
   ASSIGN_OR_RETURN(auto text, base::ReadInput(file, kMaxInputBytes));
-  return Recognise({{file, text}});
+  return Recognise({{file, std::move(text)}});
 }
 
 absl::StatusOr<Subjects> ReadUnitIn(const Paths& folders, const std::string& name, bool on_host) {
@@ -160,8 +151,8 @@ absl::StatusOr<Subject> ReadRancher(const fs::path& config, Distribution distrib
   return whole;
 }
 
-Survey SurveyFiles(const std::vector<std::string>& operands, Distribution distribution) {
-  FileReader reader{distribution};
+Survey SurveyFiles(const std::vector<std::string>& operands, const Options& options) {
+  FileReader reader{options};
   Paths folders;
   for (const std::string& operand : operands) {
     if (std::error_code ignored; operand != "-" && fs::is_directory(operand, ignored)) {
@@ -172,8 +163,8 @@ Survey SurveyFiles(const std::vector<std::string>& operands, Distribution distri
   }
   MergePatches(reader.survey.subjects);
   if (!folders.empty()) reader.survey.skipped = 0;
-  for (const fs::path& folder : folders) reader.Walk(folder);
-  WithholdDefaults(reader.survey.subjects);
+  for (const fs::path& folder : folders) reader.Walk(folder, folder);
+  WithholdPatched(reader.survey.subjects);
   return std::move(reader.survey);
 }
 

@@ -34,7 +34,7 @@ absl::StatusOr<Subjects> ReadUnitIn(const Paths& folders, const std::string& nam
 absl::StatusOr<Subject> ReadRancher(const std::filesystem::path& config, Distribution distribution);
 
 // Patches among `operands` are judged together. Files that are found in a folder are not.
-Survey SurveyFiles(const std::vector<std::string>& operands, Distribution distribution);
+Survey SurveyFiles(const std::vector<std::string>& operands, const Options& options);
 
 // The controller managers, and the k3s and RKE2 servers, that run here, by process id.
 std::map<int, Subject> RunningManagers();

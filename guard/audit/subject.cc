@@ -11,6 +11,9 @@ void Subject::Add(Argument argument) {
 }
 
 void Subject::Apply(const Subject& later) {
+  if (form.spelling == Spelling::kPairs && later.form.spelling == Spelling::kAny &&
+      Has(Setting::kThreshold) && later.Has(Setting::kThreshold) && !later.Has(Setting::kDrop))
+    Doubt(line, later.source + " adds a second threshold, and the tool decides which wins");
   arguments.insert(arguments.end(), later.arguments.begin(), later.arguments.end());
   obstacle.Update(later.obstacle);
   // Only a remedy in the later place would override it.
@@ -26,8 +29,10 @@ void Subject::Refuse(const Word& at, std::string_view why) {
 }
 
 void Subject::NeedKnown(const Word& word) {
+  if (word.text == "$patch") arguments.push_back({Setting::kDrop});
   if (!obstacle.ok() || !IsUnknown(word.text)) return;
-  const std::string what = Holds(word.text, R"(\x1a)") ? "a placeholder" : word.text.substr(0, 100);
+  const std::string what =
+      Holds(word.text, R"(\xee\x80\x80)") ? "a placeholder" : word.text.substr(0, 100);
   obstacle = CannotTell(word.source.empty() ? source : word.source, word.line,
                         "the flags depend on " + what + "; render it first, or audit its host");
 }
@@ -54,16 +59,35 @@ void MergePatches(Subjects& subjects) {
   std::erase_if(subjects, [](const Subject& each) { return each.form.name.empty(); });
 }
 
-void WithholdDefaults(Subjects& subjects) {
-  std::map<std::string_view, std::string> setters;
-  for (const Subject& each : subjects) {
-    if (!each.whole() && each.Has(Setting::kThreshold)) setters[each.family()] = each.source;
-  }
+void WithholdPatched(Subjects& subjects) {
+  // A fragment reaches those in its folder and below, or else the nearest above. A folder of
+  // patches counts as the one that holds it.
+  const auto home = [](const Subject& each) {
+    std::string folder = std::filesystem::path(Absolute(each.source)).remove_filename();
+    RE2::Replace(&folder, Pattern("(.*/)(patch|patches|overlays|components)/.*"), R"(\1)");
+    return std::string(each.family()) + folder;
+  };
+  std::multimap<std::string, Subject*> bases;
+  enum Change : char { kDrops, kUnknown, kSets };
+  std::map<std::pair<std::string, Change>, std::string> changers;
   for (Subject& each : subjects) {
-    if (!each.whole() || each.Has(Setting::kThreshold) || !setters.contains(each.family()))
-      continue;
-    each.Doubt(each.line,
-               setters[each.family()] + " may set its threshold; audit it with its patches");
+    const bool sets = each.Has(Setting::kThreshold);
+    if (each.whole()) bases.emplace(home(each), &each);
+    if (each.whole() || !(sets || each.Has(Setting::kDrop))) continue;
+    changers[{home(each), !each.obstacle.ok() ? kUnknown : sets ? kSets : kDrops}] = each.source;
+  }
+  for (const auto& [key, source] : changers) {
+    auto [folder, change] = key;
+    auto reached = std::pair(bases.lower_bound(folder), bases.lower_bound(folder + "\xff"));
+    while (reached.first == reached.second && RE2::Replace(&folder, Pattern("/[^/]*/$"), "/"))
+      reached = bases.equal_range(folder);
+    for (const auto& [at, base] : std::ranges::subrange(reached.first, reached.second)) {
+      if (change == kDrops && !base->Has(Setting::kThreshold)) continue;
+      // Unless the patch's own verdict stands in for it, the run must not pass.
+      if (base->obstacle.ok() && (change != kSets || std::next(reached.first) != reached.second))
+        base->optional = false;
+      base->Doubt(base->line, source + " may change its threshold; audit them together");
+    }
   }
 }
 

@@ -32,9 +32,12 @@ struct Form {
 
 const Form& FormNamed(std::string_view name);
 const Form* FormOf(const base::Yaml& document);  // Null for no known form.
+inline Form PatchForm(std::string_view name, Spelling spelling = Spelling::kMap) {
+  return {name, "", "", FormNamed("other").remedy, spelling, Scope::kFragment, true};
+}
 
-// Nothing else matters to us. kReplace takes back the earlier arguments of its list.
-enum class Setting : std::uint8_t { kThreshold, kControllers, kEnabled, kDisabled, kReplace };
+// kReplace takes back the earlier arguments of its list, and kDrop every earlier threshold.
+enum class Setting : char { kThreshold, kControllers, kEnabled, kDisabled, kReplace, kDrop };
 
 struct Argument {
   Setting setting;
@@ -56,7 +59,7 @@ struct Subject {
   std::vector<Argument> arguments;
 
   void Add(Argument argument);
-  void Replace(const std::string& list) { Add({Setting::kReplace, {.list = list}}); }
+  void Replace(std::string_view list) { Add({Setting::kReplace, {.list = std::string(list)}}); }
   void Apply(const Subject& later);
   void Refuse(const Word& at, std::string_view why);
   void Doubt(int at, std::string_view why) { obstacle.Update(CannotTell(source, at, why)); }
@@ -78,7 +81,7 @@ using Subjects = std::vector<Subject>;
 // Applies each patch to the one configuration that it fits, or else to the first such patch.
 void MergePatches(Subjects& subjects);
 
-// A default is no verdict while a fragment that may belong to it sets the threshold.
-void WithholdDefaults(Subjects& subjects);
+// A configuration has no verdict while a fragment that may belong to it changes the threshold.
+void WithholdPatched(Subjects& subjects);
 
 }  // namespace guard::audit

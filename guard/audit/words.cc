@@ -37,8 +37,10 @@ std::vector<Command> SplitScript(const Word& script, Syntax syntax) {
   std::vector<Command> commands(1);
   Word word{"", script.line + (block ? 1 : 0), script.source, nullptr, script.list};
   re2::StringPiece rest = script.text;
+  std::size_t count = 0;
   for (std::string gap, end; !rest.empty() && RE2::Consume(&rest, token, &gap, &word.text, &end);) {
     word.line += static_cast<int>(std::ranges::count(gap, line_end));
+    if (++count > kMostWords) std::tie(word.text, rest) = std::pair("${over 10000 words}", "");
     if (!word.text.empty()) {
       std::string& text = commands.back().emplace_back(word).text;
       RE2::GlobalReplace(&text, Pattern(R"('([^']*)'|\\\r?\n|\\(.)|")"), R"(\1\2)");

@@ -29,8 +29,11 @@ struct Word {
   std::string list;  // The key that it was given under, which a later file may replace.
 };
 using Command = std::vector<Word>;
+inline constexpr std::size_t kMostWords = 10'000;  // Beyond these, a command has no verdict.
 
-inline Word WordOf(const base::Yaml& scalar) { return {scalar.text, scalar.line, "", &scalar}; }
+inline Word WordOf(const base::Yaml& scalar, std::string_view list = "") {
+  return {std::string(scalar.text()), scalar.line, "", &scalar, std::string(list)};
+}
 
 // Each part has its number, from 1, as its line. A Word is large, so do not store a file's lines.
 void ForEachPart(std::string_view text, char separator, const std::function<void(Word)>& visit);

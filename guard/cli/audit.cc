@@ -4,6 +4,7 @@
 #include "guard/cli/commands.h"
 #include "guard/cli/interruption.h"
 #include "guard/kube/users_credentials.h"
+#include "guard/output/diff.h"
 #include "guard/output/terminal.h"
 
 namespace guard::cli {
@@ -31,7 +32,7 @@ AuditResult JudgeAll(audit::Survey survey, const audit::Options& settings) {
   // With no verdict at all, exit status 0 would be taken for a pass.
   auto& list = result.findings.empty() ? result.errors : result.notes;
   list.insert(list.end(), silent.begin(), silent.end());
-  if (result.skipped && result.findings.empty()) result.notes.emplace_back("no file has a verdict");
+  if (result.skipped && result.findings.empty()) list.emplace_back("no file has a verdict");
   return result;
 }
 
@@ -70,7 +71,7 @@ absl::StatusOr<AuditResult> FixFile(const std::string& file, const Settings& set
   const audit::Options& wanted = settings.audit;
   if (std::error_code ignored; std::filesystem::is_directory(file, ignored))
     return base::Invalid("--fix takes one file, not a folder");
-  audit::Survey survey = audit::SurveyFiles({file}, wanted.distribution);
+  audit::Survey survey = audit::SurveyFiles({file}, wanted);
   // A value that is no integer is found only by the verdict, and is worth fixing.
   const bool unreadable = !survey.errors.empty();
   const bool is_manifest = std::ranges::all_of(survey.subjects, [](const audit::Subject& each) {
@@ -97,7 +98,7 @@ absl::StatusOr<AuditResult> FixFile(const std::string& file, const Settings& set
     return result;
   }
   fix.after = *std::move(edited);
-  if (fix.after != fix.before) fix.diff = audit::Diff(fix.before, fix.after, file);
+  if (fix.after != fix.before) fix.diff = output::Diff(fix.before, fix.after, file);
   if (!fix.diff.empty() && !settings.policy.dry_run) {
     const Interruption interruption;
     ASSIGN_OR_RETURN(fix.backup, audit::Apply(fix, interruption.shutdown().stop.get_token()));
@@ -118,8 +119,7 @@ absl::StatusOr<AuditResult> Perform(const Invocation& invocation) {
     return base::Invalid("--cluster cannot be used with --fix or with a file");
   if (wanted.cluster) return AuditCluster(settings);
   if (!wanted.fix) {
-    return files.empty() ? AuditHost(wanted)
-                         : JudgeAll(audit::SurveyFiles(files, wanted.distribution), wanted);
+    return files.empty() ? AuditHost(wanted) : JudgeAll(audit::SurveyFiles(files, wanted), wanted);
   }
   if (files.size() > 1) return base::Invalid("--fix takes one file");
   if (wanted.max && *wanted.fix > *wanted.max)

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "base/file.h"
@@ -13,46 +14,73 @@ namespace guard::cli {
 namespace {
 
 // Where each option got its value, as the start of an error message.
-using Origins = std::map<std::string_view, std::string>;
+struct Origin {
+  std::string place;
+  std::size_t order = 0;
+};
+
+struct Origins : std::map<std::string_view, Origin> {
+  std::size_t count = 0;
+  // `status` is needed most when the daemon has just refused a file. For it, a fault is a warning.
+  std::vector<std::string>* faults = nullptr;
+
+  const std::string& Set(std::string_view name, std::string place) {
+    return ((*this)[name] = {std::move(place), ++count}).place;
+  }
+  absl::Status Tolerate(absl::Status status) const {
+    if (status.ok() || faults == nullptr) return status;
+    faults->push_back(base::Message(status));
+    return absl::OkStatus();
+  }
+};
 
 absl::StatusOr<std::string> TextOf(const base::Yaml& value, const Binding& binding) {
+  // Two quotes that are each missing their partner are valid YAML, and swallow the lines between.
+  const auto swallowed = [&](const Option& each) {
+    return base::Lower(value.text()).find(fmt::format("{}:", each.name)) != std::string::npos;
+  };
+  if (value.wrapped && !value.block && std::ranges::any_of(Options(), swallowed))
+    return base::Invalid("its value runs on over other keys; close its quote on this line");
   if (value.sequence() && binding.type == Binding::Type::kList) {
     std::string joined;
-    for (const base::Yaml::Pointer& item : value.items) {
-      if (!item->scalar()) return base::Invalid("expected a list of names");
-      joined += item->text + ",";
+    for (const base::Yaml& item : value.items()) {
+      if (!item.scalar()) return base::Invalid("expected a list of names");
+      joined.append(item.text()).append(",");
     }
     return joined;
   }
-  if (value.scalar()) return value.text;
+  if (value.scalar()) return std::string(value.text());
   if (value.null()) return base::Invalid("it has no value; give one, or remove the line");
   return base::Invalid("expected a single value");
 }
 
+absl::Status ApplyKey(const Option* option, const base::Yaml& value, Settings& settings) {
+  if (option == nullptr)
+    return base::Invalid("unknown key; the keys are the long flag names, without dashes in front");
+  if (!option->key)
+    return base::Invalid(
+        "this is a flag only; remove it from the file and pass it on the command line");
+  ASSIGN_OR_RETURN(const std::string text, TextOf(value, option->binding));
+  return option->binding.set(settings, text);
+}
+
 absl::Status ApplyFile(const std::string& path, Settings& settings, Origins& origins) {
-  std::set<std::string_view> seen;
+  std::set<const Option*> seen;
   ASSIGN_OR_RETURN(const base::Yaml::Pointer file, base::ReadYamlMap(path));
-  for (std::size_t i = 0; i < file->keys.size(); ++i) {
-    const base::Yaml& key = *file->keys[i];
-    const std::string origin = fmt::format("{}:{}: {}", path, key.line, key.text);
-    const Option* option = FindOption(base::Lower(key.text));
-    if (option == nullptr) {
-      return base::Invalid(
-          "{}: unknown key; the keys are the long flag names, without dashes in front", origin);
-    }
-    if (!option->key)
-      return base::Invalid(
-          "{}: this is a flag only; remove it from the file and pass it on the command line",
-          origin);
-    if (!seen.insert(option->name).second)
-      return base::Invalid("{}: the key appears twice", origin);
-    origins[option->name] = origin;
+  absl::Status first_fault;
+  for (std::size_t i = 0; i < file->keys().size(); ++i) {
+    const base::Yaml& key = file->keys()[i];
+    const std::string origin = fmt::format("{}:{}: {}", path, key.line, key.text());
+    const Option* option = FindOption(base::Lower(key.text()));
+    const absl::Status status = seen.insert(option).second
+                                    ? ApplyKey(option, file->items()[i], settings)
+                                    : base::Invalid("the key appears twice");
+    first_fault.Update(base::Within(origin, status));
+    if (!status.ok()) continue;
+    origins.Set(option->name, origin);
     if (option->name == "dry-run") settings.dry_run_origin = path;
-    const absl::StatusOr<std::string> text = TextOf(*file->items[i], option->binding);
-    RETURN_IF_ERROR(
-        base::Within(origin, text.ok() ? option->binding.set(settings, *text) : text.status()));
   }
-  return absl::OkStatus();
+  return first_fault;
 }
 
 // In name order. Each key replaces what the files before it said.
@@ -87,7 +115,7 @@ absl::Status ApplyFolder(const std::filesystem::path& folder, Settings& settings
     } else if (exists(target) && !is_regular_file(target)) {
       settings.ignored_files[file] = "it is not a regular file";
     } else {
-      RETURN_IF_ERROR(ApplyFile(file, settings, origins));
+      RETURN_IF_ERROR(origins.Tolerate(ApplyFile(file, settings, origins)));
     }
   }
   return absl::OkStatus();
@@ -122,23 +150,29 @@ absl::Status ApplyFiles(Command command, const Flags& flags, Settings& settings,
   if (std::error_code absent;
       named == flags.end() && std::filesystem::is_other(settings.config, absent))
     return base::Invalid("{}: not a regular file", settings.config);
-  if (named != flags.end() || base::MayExist(settings.config))
-    RETURN_IF_ERROR(ApplyFile(std::string(settings.config), settings, origins));
-  return ApplyFolder(std::filesystem::path(settings.config).replace_filename("config.d"), settings,
-                     origins);
+  if (named != flags.end() || base::MayExist(settings.config)) {
+    const absl::Status status = ApplyFile(std::string(settings.config), settings, origins);
+    RETURN_IF_ERROR(absl::IsNotFound(status) ? status : origins.Tolerate(status));
+  }
+  return origins.Tolerate(ApplyFolder(
+      std::filesystem::path(settings.config).replace_filename("config.d"), settings, origins));
 }
 
 absl::Status CheckTogether(Command command, const Settings& settings, const Origins& origins) {
   if (settings.audit.pipeline_format && command != kAudit)
-    return base::Invalid("{}: sarif and junit are only for audit", origins.at("output"));
+    return base::Invalid("{}: sarif and junit are only for audit", origins.at("output").place);
   // `fleet` has no use for the low watermark.
   if (command == kFleet && !origins.contains("low-threshold")) return absl::OkStatus();
   const Policy& policy = settings.policy;
   if (policy.low_percent >= policy.high_percent) {
-    const bool low_given = origins.contains("low-threshold");
-    return base::Invalid("{}: low-threshold ({}) must be below high-threshold ({})",
-                         origins.at(low_given ? "low-threshold" : "high-threshold"),
-                         policy.low_percent, policy.high_percent);
+    const auto origin_of = [&](std::string_view name) {
+      return origins.contains(name) ? origins.at(name) : Origin();
+    };
+    const std::array both{origin_of("low-threshold"), origin_of("high-threshold")};
+    const auto [earlier, later] = std::ranges::minmax(both, {}, &Origin::order);
+    return base::Invalid("{}: low-threshold ({}) must be below high-threshold ({}){}", later.place,
+                         policy.low_percent, policy.high_percent,
+                         earlier.place.empty() ? "" : "; the other is set by " + earlier.place);
   }
   if (policy.include_previous_boot && !policy.assume_finished) {
     return base::Invalid("--include-previous-boot needs --assume-finished");
@@ -151,12 +185,13 @@ absl::Status CheckTogether(Command command, const Settings& settings, const Orig
 absl::StatusOr<Settings> LoadSettings(Command command, const Flags& flags) {
   Settings settings;
   Origins origins;
+  if (command == kStatus) origins.faults = &settings.config_faults;
   RETURN_IF_ERROR(ApplyFiles(command, flags, settings, origins));
   settings.policy.unattended = command == kRun;
   if (command != kRun && command != kCheckConfig) LeaveTrial(flags, settings);
   for (const auto& [name, value] : flags) {
     const Option& option = *FindOption(name);
-    const std::string& origin = origins[option.name] = "--" + name;
+    const std::string& origin = origins.Set(option.name, "--" + name);
     if ((option.commands & command) == 0) {
       return base::Invalid("{} does not apply to this command", origin);
     }
@@ -180,7 +215,9 @@ absl::StatusOr<Settings> LoadSettings(Command command, const Flags& flags) {
   for (const Option& option : Options()) {
     if (command == kRun && option.key) settings.values[option.name] = option.binding.get(settings);
   }
-  RETURN_IF_ERROR(CheckTogether(command, settings, origins));
+  // A flag is typed for this run, so its fault is never only a warning.
+  const absl::Status together = CheckTogether(command, settings, origins);
+  RETURN_IF_ERROR(together.message().substr(0, 2) == "--" ? together : origins.Tolerate(together));
   return settings;
 }
 

@@ -169,6 +169,10 @@ std::vector<Option> Table() {
       {"max", kAudit, Cap(FIELD(audit.max)), "Also fail if the threshold is above this; -1 is off"},
       {"distribution", kAudit, Choice(FIELD(audit.distribution), {"auto", "k3s", "rke2"}),
        "Whether a configuration file is for k3s or RKE2, if its path does not show that"},
+      {"exclude", kAudit, Texts(FIELD(audit.exclude), "PATTERN"),
+       "In a folder, leave out files and folders whose path ends in this, as in tests or "
+       "'docs/*.yaml'; may be repeated",
+       kFlagOnly},
       {"cluster", kAudit, Switch(FIELD(audit.cluster)),
        "Check through the API, and show terminated pods by node", kFlagOnly},
       {"fix", kAudit, Number(FIELD(audit.fix), 1, audit::kUpstreamDefault - 1),

@@ -1,5 +1,4 @@
 // The pod that Argo Workflows makes for each template, as of its version 4.1.
-#include <absl/strings/match.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -18,10 +17,10 @@ constexpr std::size_t kHashDigits = 10;
 // Each step or task of a template.
 std::vector<const Yaml*> CallsOf(const Yaml& of) {
   std::vector<const Yaml*> calls;
-  for (const Yaml::Pointer& group : of["steps"].items) {
-    for (const Yaml::Pointer& step : group->items) calls.push_back(step.get());
+  for (const Yaml& group : of["steps"].items()) {
+    for (const Yaml& step : group.items()) calls.push_back(&step);
   }
-  for (const Yaml::Pointer& task : of["dag"]["tasks"].items) calls.push_back(task.get());
+  for (const Yaml& task : of["dag"]["tasks"].items()) calls.push_back(&task);
   return calls;
 }
 
@@ -52,7 +51,7 @@ class ArgoRun {
       if (each == nullptr) continue;
       values_.Note(*each);
       running_.push_back(each);
-      for (const Yaml::Pointer& of : (*each)["templates"].items) Reach(*of, *each, /*lent=*/false);
+      for (const Yaml& of : (*each)["templates"].items()) Reach(of, *each, /*lent=*/false);
     }
     // Each may call others.
     for (std::size_t i = 0; i < reached_.size() && sink_.Proceed(); ++i) FollowCalls(reached_[i]);
@@ -71,24 +70,24 @@ class ArgoRun {
 
   void Reach(const Yaml& of, const Yaml& spec, bool lent, std::string_view name = "") {
     if (!known_.insert(&of).second) return;
-    reached_.push_back({&of, &spec, name.empty() ? std::string_view(of["name"].text) : name, lent});
+    reached_.push_back({&of, &spec, name.empty() ? of["name"].text() : name, lent});
     if (lent) values_.Note(of);
   }
 
   void FollowCalls(const Reached caller) {
     for (const Yaml* call : CallsOf(*caller.of)) {
       if (!(*call)["inline"].null())
-        Reach((*call)["inline"], *caller.spec, caller.lent, (*call)["name"].text);
+        Reach((*call)["inline"], *caller.spec, caller.lent, (*call)["name"].text());
       const Yaml& reference = (*call)["templateRef"];
       const Yaml* spec = !reference.null() ? Resolve(reference)
                          : caller.lent     ? caller.spec
                                            : nullptr;
       if (spec == nullptr) continue;
-      const std::string& name = (reference.null() ? *call : reference)["template"].text;
+      const std::string_view name = (reference.null() ? *call : reference)["template"].text();
       // An expression may name any of them.
-      for (const Yaml::Pointer& each : (*spec)["templates"].items) {
-        if ((*each)["name"].text == name || absl::StrContains(name, "{{"))
-          Reach(*each, *spec, /*lent=*/true);
+      for (const Yaml& each : (*spec)["templates"].items()) {
+        if (each["name"].text() == name || name.find("{{") != std::string_view::npos)
+          Reach(each, *spec, /*lent=*/true);
       }
     }
   }
@@ -96,9 +95,9 @@ class ArgoRun {
   // The spec of the template that `reference` names, or null.
   const Yaml* Resolve(const Yaml& reference) {
     const std::string_view kind =
-        reference["clusterScope"].text == "true" ? "ClusterWorkflowTemplate" : "WorkflowTemplate";
-    if (const Yaml* found = sink_.Find(kind, reference["name"].text)) return &(*found)["spec"];
-    sink_.Lacks(fmt::format("Its {} '{}' is not in the input.", kind, reference["name"].text));
+        reference["clusterScope"].text() == "true" ? "ClusterWorkflowTemplate" : "WorkflowTemplate";
+    if (const Yaml* found = sink_.Find(kind, reference["name"].text())) return &(*found)["spec"];
+    sink_.Lacks(fmt::format("Its {} '{}' is not in the input.", kind, reference["name"].text()));
     unresolved_ = true;
     return nullptr;
   }
@@ -106,8 +105,8 @@ class ArgoRun {
   void PutExpanded(const Yaml& metadata, PodDraft& pod) {
     pod.PutMetadata(metadata);
     const Yaml& annotations = metadata["annotations"];
-    for (std::size_t i = 0; i < annotations.keys.size(); ++i)
-      pod.annotations[annotations.keys[i]->text] += values_.Growth(*annotations.items[i]);
+    for (std::size_t i = 0; i < annotations.keys().size(); ++i)
+      pod.annotations[annotations.keys()[i].text()] += values_.Growth(annotations.items()[i]);
   }
 
   ContainerShape Expanded(const Yaml& container) {
@@ -117,14 +116,15 @@ class ArgoRun {
   }
 
   // The YAML in a text of the manifest. What Argo fills in later can make it invalid until then.
-  std::vector<Yaml::Pointer> Parse(const Yaml& text, std::string_view field,
-                                   std::initializer_list<const char*> words_that_matter) {
-    auto documents = base::ParseYaml(text.text, field, &text);
+  base::YamlStream Parse(const Yaml& text, std::string_view field,
+                         std::initializer_list<const char*> words_that_matter) {
+    auto documents = base::ParseYaml(text.text(), field, &text);
     const bool grows = values_.Growth(text) >= cri::HeavyEntry::kLeastBytes;
     if (documents.ok() && !grows) return *std::move(documents);
-    if (base::Trim(text.text).starts_with("{{") ||
-        std::ranges::any_of(words_that_matter,
-                            [&](const char* word) { return absl::StrContains(text.text, word); }))
+    if (base::Trim(text.text()).starts_with("{{") ||
+        std::ranges::any_of(words_that_matter, [&](const char* word) {
+          return text.text().find(word) != std::string_view::npos;
+        }))
       sink_.Lacks(fmt::format("Its {} can be read only when the workflow runs.", field));
     return {};
   }
@@ -133,7 +133,7 @@ class ArgoRun {
     if (holder["podSpecPatch"].null()) return {};
     const auto patch = Parse(holder["podSpecPatch"], "podSpecPatch",
                              {"preStop", "ports", "terminationMessagePath"});
-    return patch.empty() ? std::vector<ContainerShape>() : ShapeOfSpec(*patch.front()).containers;
+    return patch.empty() ? std::vector<ContainerShape>() : ShapeOfSpec(patch.front()).containers;
   }
 
   void AddTemplate(const Reached& reached) {
@@ -155,25 +155,25 @@ class ArgoRun {
         Merge({main}, containers);
       }
     }
-    for (const Yaml::Pointer& each : of["containerSet"]["containers"].items)
-      containers.push_back(Expanded(*each));
+    for (const Yaml& each : of["containerSet"]["containers"].items())
+      containers.push_back(Expanded(each));
     if (containers.empty()) return;
     containers.push_back(PlainContainer("init", kExecutorImage));
     if (!of["container"].null() || !of["script"].null() || !of["containerSet"].null())
       containers.push_back(PlainContainer("wait", kExecutorImage));
     AddPod(of, pod_metadata, std::move(pod));
     const Yaml& resource = of["resource"];
-    const std::string& action = resource["action"].text;
+    const std::string_view action = resource["action"].text();
     if (action != "create" && action != "apply" && action != "replace") return;
     if (resource["manifest"].null()) return sink_.Lacks("It creates an object from an artifact.");
-    for (const Yaml::Pointer& object : Parse(resource["manifest"], "resource manifest", {"image"}))
-      sink_.Embeds(*object);
+    for (const Yaml& object : Parse(resource["manifest"], "resource manifest", {"image"}))
+      sink_.Embeds(object);
   }
 
   void AddSideContainers(const Yaml& of, PodDraft& pod) {
     std::vector<ContainerShape> more;
     for (const char* list : {"initContainers", "sidecars"}) {
-      for (const Yaml::Pointer& each : of[list].items) more.push_back(Expanded(*each));
+      for (const Yaml& each : of[list].items()) more.push_back(Expanded(each));
     }
     Merge(more, pod.shape.containers);
   }

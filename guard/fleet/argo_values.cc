@@ -13,9 +13,9 @@ namespace {
 constexpr std::size_t kMostGrowth = std::size_t{2} << 20;
 
 std::size_t TextBytes(const Yaml& node) {
-  std::size_t bytes = node.text.size();
-  for (const auto* nodes : {&node.keys, &node.items}) {
-    for (const Yaml::Pointer& each : *nodes) bytes += 1 + TextBytes(*each);
+  std::size_t bytes = node.text().size();
+  for (const auto nodes : {node.keys(), node.items()}) {
+    for (const Yaml& each : nodes) bytes += 1 + TextBytes(each);
   }
   return bytes;
 }
@@ -39,46 +39,44 @@ ArgoValues::ArgoValues(const Yaml& workflow_metadata)
 void ArgoValues::Note(const Yaml& node) {
   NoteItems(node["withItems"]);
   if (node["withParam"].scalar()) lists_.push_back(&node["withParam"]);
-  for (const Yaml::Pointer& each : node["parameters"].items) {
-    std::vector<const Yaml*>& values = parameters_[(*each)["name"].text];
-    values.insert(values.end(), {&(*each)["value"], &(*each)["default"]});
+  for (const Yaml& each : node["parameters"].items()) {
+    std::vector<const Yaml*>& values = parameters_[each["name"].text()];
+    values.insert(values.end(), {&each["value"], &each["default"]});
     known_.clear();
   }
-  for (const Yaml::Pointer& each : node.items) Note(*each);
+  for (const Yaml& each : node.items()) Note(each);
 }
 
 void ArgoValues::NoteItems(const Yaml& list) {
-  for (const Yaml::Pointer& each : list.items)
-    longest_item_ = std::max(longest_item_, TextBytes(*each));
+  for (const Yaml& each : list.items()) longest_item_ = std::max(longest_item_, TextBytes(each));
 }
 
 std::size_t ArgoValues::LongestItem() {
   std::set<const Yaml*> texts(lists_.begin(), lists_.end());
   std::set<std::string_view> names;
   for (const Yaml* list : std::exchange(lists_, {})) {
-    const std::string_view name = ParameterIn(list->text).value_or("");
+    const std::string_view name = ParameterIn(list->text()).value_or("");
     if (names.insert(name).second && parameters_.contains(name))
       texts.insert(parameters_.at(name).begin(), parameters_.at(name).end());
   }
   for (const Yaml* text : texts) {
     NoteItems(*text);
-    for (const Yaml::Pointer& each :
-         base::ParseYaml(text->text, "").value_or(std::vector<Yaml::Pointer>()))
-      NoteItems(*each);
+    for (const Yaml& each : base::ParseYaml(text->text(), "").value_or(base::YamlStream()))
+      NoteItems(each);
   }
   return longest_item_;
 }
 
 std::size_t ArgoValues::Growth(const Yaml& node) {
   std::size_t bytes = 0;
-  std::string_view rest = node.text;
+  std::string_view rest = node.text();
   for (auto at = rest.find("{{"); at != std::string_view::npos; at = rest.find("{{")) {
     rest.remove_prefix(at + 2);
     const std::string_view expression = rest.substr(0, rest.find("}}"));
     rest.remove_prefix(expression.size());
     bytes += ValueOf(expression);
   }
-  for (const Yaml::Pointer& each : node.items) bytes += Growth(*each);
+  for (const Yaml& each : node.items()) bytes += Growth(each);
   return std::min(bytes, kMostGrowth);
 }
 

@@ -55,7 +55,7 @@ void AddControllersPart(const Yaml& object, const Controller& controller, PodDra
 }  // namespace
 
 std::uint64_t CountOr(const Yaml& value, std::uint64_t otherwise) {
-  const std::int64_t count = base::ParseInteger(value.text).value_or(-1);
+  const std::int64_t count = base::ParseInteger(value.text()).value_or(-1);
   // No node holds this many, and products of three such numbers do not overflow.
   return count < 0 ? otherwise
                    : std::min<std::uint64_t>(static_cast<std::uint64_t>(count), 1'000'000);
@@ -65,7 +65,7 @@ std::uint64_t PodsKept(const Yaml& job, const Yaml& cron) {
   constexpr std::uint64_t kDefaultBackoffLimit = 6;
   const std::uint64_t completions = CountOr(job["completions"], CountOr(job["parallelism"], 1));
   // Under OnFailure a container restarts in its pod.
-  const bool retries_are_pods = job["template"]["spec"]["restartPolicy"].text != "OnFailure";
+  const bool retries_are_pods = job["template"]["spec"]["restartPolicy"].text() != "OnFailure";
   const std::uint64_t retries = job["backoffLimitPerIndex"].null()
                                     ? CountOr(job["backoffLimit"], kDefaultBackoffLimit)
                                     : completions * CountOr(job["backoffLimitPerIndex"], 0);
@@ -92,9 +92,9 @@ absl::StatusOr<bool> FindBuiltInPods(const Yaml& object, std::string_view kind, 
                              : kind == "PodTemplate" ? object["template"]
                                                      : spec["template"];
   const Yaml& containers = pod_template["spec"]["containers"];
-  const auto named = [](const Yaml::Pointer& each) { return (*each)["name"].scalar(); };
-  if (!containers.sequence() || containers.items.empty() ||
-      !std::ranges::all_of(containers.items, named)) {
+  const auto named = [](const Yaml& each) { return each["name"].scalar(); };
+  if (!containers.sequence() || containers.items().empty() ||
+      !std::ranges::all_of(containers.items(), named)) {
     return base::Invalid(
         "this {} has no list of named containers. If it is a template or a patch, render it first.",
         kind);
@@ -102,7 +102,7 @@ absl::StatusOr<bool> FindBuiltInPods(const Yaml& object, std::string_view kind, 
   PodDraft pod{.shape = ShapeOfSpec(pod_template["spec"])};
   pod.PutMetadata(pod_template["metadata"]);
   AddControllersPart(object, *controller, pod);
-  if (spec["completionMode"].text == "Indexed") {
+  if (spec["completionMode"].text() == "Indexed") {
     for (PodDraft::Entries* entries : {&pod.labels, &pod.annotations})
       (*entries)["batch.kubernetes.io/job-completion-index"] = 1;
     pod.shape.name += 2;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/file.h"
+#include "base/plain_text.h"
 #include "base/text.h"
 #include "guard/fleet/manifest_files.h"
 #include "guard/fleet/object_weigher.h"
@@ -23,20 +24,21 @@ class ManifestReader {
     const absl::StatusOr<std::string> text = base::ReadInput(path.path, kMostManifestBytes);
     if (!text.ok()) return SkipFile(/*may_be_manifest=*/true, text.status());
     const auto documents = base::ParseYaml(*text, file_);
-    // In UTF-16, the word has zeros in it.
     if (!documents.ok()) {
-      return SkipFile(path.path == "-" || text->find("kind") != std::string::npos ||
-                          text->find('\0') != std::string::npos,
+      return SkipFile(path.path == "-" || text->size() > base::kMaxFileBytes ||
+                          base::PlainText(*text).find("kind") != std::string::npos,
                       documents.status());
     }
     const bool is_manifest =
-        path.path == "-" || std::ranges::any_of(*documents, [](const Yaml::Pointer& each) {
-          return !(*each)["apiVersion"].null() ||
-                 ((*each)["kind"].scalar() && !((*each)["items"].null() && (*each)["spec"].null()));
+        path.path == "-" || std::ranges::any_of(*documents, [](const Yaml& each) {
+          return !each["apiVersion"].null() ||
+                 (each["kind"].scalar() && !(each["items"].null() && each["spec"].null()));
         });
     if (!is_manifest)
       return Skip(/*may_be_manifest=*/false, file_, "it holds no Kubernetes object");
-    for (const Yaml::Pointer& document : *documents) Read(document, "");
+    for (const Yaml& each : *documents) {
+      if (!Read(*documents, each, "")) return;
+    }
   }
 
   absl::StatusOr<Manifests> Finish() {
@@ -56,21 +58,26 @@ class ManifestReader {
   }
 
  private:
-  void Read(const Yaml::Pointer& object, std::string kind) {
-    if (!(*object)["kind"].text.empty()) kind = (*object)["kind"].text;
-    const std::string place = fmt::format("{}:{}", file_, object->line);
-    if (kind.empty() || !object->map())
-      return Skip(/*may_be_manifest=*/true, place,
-                  "this is not a Kubernetes object, because it has no kind");
-    if (GroupOf(*object) == "kustomize.config.k8s.io") {
+  // False where the rest of the file is not worth reading.
+  bool Read(const base::YamlStream& stream, const Yaml& object, std::string_view kind) {
+    if (!object["kind"].text().empty()) kind = object["kind"].text();
+    const auto refuse = [&](std::string why) {
+      Skip(/*may_be_manifest=*/true, fmt::format("{}:{}", file_, object.line), std::move(why));
+      return false;
+    };
+    if (kind.empty() || !object.map())
+      return refuse("this is not a Kubernetes object, because it has no kind");
+    if (GroupOf(object) == "kustomize.config.k8s.io") {
       const std::string folder = std::filesystem::path(file_).parent_path();
-      return Skip(/*may_be_manifest=*/true, place,
-                  RenderKustomization(folder.empty() ? "." : folder));
+      return refuse(RenderKustomization(folder.empty() ? "." : folder));
     }
-    if (!kind.ends_with("List") || !(*object)["items"].sequence())
-      return weigher_.Add({file_, kind, object});
-    for (const Yaml::Pointer& item : (*object)["items"].items)
-      Read(item, kind.substr(0, kind.rfind("List")));
+    if (kind.ends_with("List") && object["items"].sequence()) {
+      return std::ranges::all_of(object["items"].items(), [&](const Yaml& item) {
+        return Read(stream, item, kind.substr(0, kind.rfind("List")));
+      });
+    }
+    weigher_.Add({file_, std::string(kind), stream.Keep(object)});
+    return true;
   }
 
   void Skip(bool may_be_manifest, std::string source, std::string detail) {

@@ -35,6 +35,7 @@ struct Skipped {
   std::string kind;    // Empty for a file.
   std::string name;
   std::string detail;
+  std::size_t count = 1;  // Objects without a name count together.
 };
 
 struct Manifests {

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <set>
 
+#include "base/file.h"
 #include "base/text.h"
 
 namespace guard::fleet {
@@ -18,9 +19,7 @@ void AddFolder(const fs::path& folder, std::set<fs::path>& seen, std::vector<Man
   std::error_code error;
   if (!seen.insert(fs::weakly_canonical(folder, error)).second) return;
   std::set<fs::path> names;
-  for (fs::directory_iterator next(folder, error); !error && next != fs::directory_iterator();
-       next.increment(error))
-    names.insert(next->path().filename());
+  for (const fs::path& each : base::ListFolder(folder, error)) names.insert(each.filename());
   if (error) return found.push_back({folder, error.message()});
   if (names.contains("kustomization.yaml") || names.contains("kustomization.yml") ||
       names.contains("Kustomization"))

@@ -15,7 +15,8 @@ constexpr std::string_view kAny = "*";
 std::string NameOf(const Yaml& object) {
   constexpr std::size_t kLongestName = 253;
   const Yaml& metadata = object["metadata"];
-  return metadata[metadata["name"].null() ? "generateName" : "name"].text.substr(0, kLongestName);
+  return std::string(
+      metadata[metadata["name"].null() ? "generateName" : "name"].text().substr(0, kLongestName));
 }
 
 }  // namespace
@@ -23,7 +24,7 @@ std::string NameOf(const Yaml& object) {
 void ObjectWeigher::Add(FileObject object) {
   const std::string_view group = GroupOf(*object.object);
   if (!group.ends_with("tekton.dev") && group != "argoproj.io") return Weigh(object);
-  const std::string& in_namespace = (*object.object)["metadata"]["namespace"].text;
+  const std::string in_namespace((*object.object)["metadata"]["namespace"].text());
   for (const std::string& scope : {in_namespace, std::string(kAny)}) {
     for (const std::string& file : {object.file, std::string(kAny)})
       definitions_[{object.kind, NameOf(*object.object), scope, file}] = object.object.get();
@@ -44,14 +45,19 @@ void ObjectWeigher::Weigh(const FileObject& object) {
   const std::size_t before = result_.workloads.size() + result_.skipped.size();
   subject_ = {.outer = &object, .source = fmt::format("{}:{}", object.file, object.object->line)};
   Search(*object.object, object.kind);
-  if (result_.workloads.size() + result_.skipped.size() == before) Skip(Skipped::Why::kNoPods, "");
+  if (result_.workloads.size() + result_.skipped.size() > before) return;
+  Skipped* last = result_.skipped.empty() ? nullptr : &result_.skipped.back();
+  if (last == nullptr || last->why != Skipped::Why::kNoPods || last->kind != object.kind ||
+      !last->name.empty() || !subject_.name.empty())
+    return Skip(Skipped::Why::kNoPods, "");
+  ++last->count;
 }
 
 void ObjectWeigher::Search(const Yaml& object, const std::string& kind) {
   subject_.kind = kind;
   if (std::string name = NameOf(object); !name.empty()) subject_.name = std::move(name);
   if (const Yaml& own = object["metadata"]["namespace"]; own.scalar())
-    subject_.pod_namespace = own.text;
+    subject_.pod_namespace = own.text();
   const std::size_t before = result_.workloads.size();
   const absl::StatusOr<bool> built_in = FindBuiltInPods(object, kind, *this);
   if (!built_in.ok()) {
@@ -125,7 +131,7 @@ void ObjectWeigher::Embeds(const Yaml& object) {
   Subject outer = std::exchange(
       subject_, {subject_.outer, fmt::format("{}:{}", subject_.outer->file, object.line), "",
                  subject_.pod_namespace, subject_.name, subject_.depth + 1});
-  Search(object, object["kind"].text);
+  Search(object, std::string(object["kind"].text()));
   subject_ = std::move(outer);
 }
 
@@ -134,12 +140,12 @@ bool ObjectWeigher::Proceed() {
   return work_ <= kMostWork;
 }
 
-const Yaml* ObjectWeigher::Find(std::string_view kind, const std::string& name) const {
+const Yaml* ObjectWeigher::Find(std::string_view kind, std::string_view name) const {
   // An object without a namespace may be applied to any.
   const std::string& own = subject_.pod_namespace;
   for (const std::string& scope : {own, std::string(own.empty() ? kAny : "")}) {
     for (const std::string& file : {subject_.outer->file, std::string(kAny)}) {
-      const auto found = definitions_.find({std::string(kind), name, scope, file});
+      const auto found = definitions_.find({std::string(kind), std::string(name), scope, file});
       if (found != definitions_.end()) return found->second;
     }
   }

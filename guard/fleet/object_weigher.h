@@ -43,7 +43,7 @@ class ObjectWeigher final : private PodSink {
   void Lacks(std::string why) override;
   void Embeds(const Yaml& object) override;
   bool Proceed() override;
-  [[nodiscard]] const Yaml* Find(std::string_view kind, const std::string& name) const override;
+  [[nodiscard]] const Yaml* Find(std::string_view kind, std::string_view name) const override;
   [[nodiscard]] bool client_side_apply() const override;
 
   const Options& options_;

@@ -7,12 +7,12 @@ namespace guard::fleet {
 namespace {
 
 void Visit(const Yaml& node, std::string& path, kube::JsonVisitor& visitor) {
-  if (node.scalar()) return visitor.Value(path, node.text);
+  if (node.scalar()) return visitor.Value(path, std::string(node.text()));
   if (!visitor.Wants(path)) return;
   const std::size_t length = path.size();
-  for (std::size_t i = 0; i < node.items.size(); ++i) {
-    if (node.map()) path.append("/").append(node.keys[i]->text);
-    Visit(*node.items[i], path, visitor);
+  for (std::size_t i = 0; i < node.items().size(); ++i) {
+    if (node.map()) path.append("/").append(node.keys()[i].text());
+    Visit(node.items()[i], path, visitor);
     path.resize(length);
   }
   if (node.map()) visitor.EndObject(path);
@@ -32,12 +32,12 @@ std::size_t JsonBytes(const Yaml& node) {
   if (node.scalar()) {
     const bool bare =
         !node.quoted && !node.block &&
-        (node.text == "true" || node.text == "false" || base::ParseInteger(node.text).ok());
-    return bare ? node.text.size() : kube::JsonStringBytes(node.text);
+        (node.text() == "true" || node.text() == "false" || base::ParseInteger(node.text()).ok());
+    return bare ? node.text().size() : kube::JsonStringBytes(node.text());
   }
-  std::size_t bytes = 1 + std::max<std::size_t>(node.items.size(), 1);
-  for (const Yaml::Pointer& key : node.keys) bytes += kube::JsonStringBytes(key->text) + 1;
-  for (const Yaml::Pointer& item : node.items) bytes += JsonBytes(*item);
+  std::size_t bytes = 1 + std::max<std::size_t>(node.items().size(), 1);
+  for (const Yaml& key : node.keys()) bytes += kube::JsonStringBytes(key.text()) + 1;
+  for (const Yaml& item : node.items()) bytes += JsonBytes(item);
   return bytes;
 }
 
@@ -53,11 +53,10 @@ std::size_t LastAppliedBytes(const Yaml& pod) {
 }  // namespace
 
 void PodDraft::Put(const Yaml& map, Entries& entries) {
-  for (std::size_t i = 0; i < map.keys.size(); ++i) {
-    const Yaml& value = *map.items[i];
+  for (std::size_t i = 0; i < map.keys().size(); ++i) {
+    const Yaml& value = map.items()[i];
     if (!value.scalar() && !value.null()) not_text = &value;
-    if (!map.keys[i]->scalar()) not_text = map.keys[i].get();
-    entries[map.keys[i]->text] = value.text.size();
+    entries[map.keys()[i].text()] = value.text().size();
   }
 }
 
@@ -86,12 +85,12 @@ ContainerShape PlainContainer(std::string name, std::size_t image) {
 
 std::size_t NameLength(const Yaml& object) {
   const Yaml& metadata = object["metadata"];
-  if (!metadata["name"].text.empty()) return metadata["name"].text.size();
-  return std::min(metadata["generateName"].text.size() + kRandomSuffix, kLongestGeneratedName);
+  if (!metadata["name"].text().empty()) return metadata["name"].text().size();
+  return std::min(metadata["generateName"].text().size() + kRandomSuffix, kLongestGeneratedName);
 }
 
 std::string_view GroupOf(const Yaml& object) {
-  const std::string_view version = object["apiVersion"].text;
+  const std::string_view version = object["apiVersion"].text();
   return version.substr(0, version.find('/') == std::string_view::npos ? 0 : version.find('/'));
 }
 

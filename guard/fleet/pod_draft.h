@@ -47,7 +47,7 @@ class PodSink {
   // Call it before each task or template. False once the input has had too many.
   virtual bool Proceed() = 0;
   // Another object of the input, or null.
-  [[nodiscard]] virtual const Yaml* Find(std::string_view kind, const std::string& name) const = 0;
+  [[nodiscard]] virtual const Yaml* Find(std::string_view kind, std::string_view name) const = 0;
   [[nodiscard]] virtual bool client_side_apply() const = 0;
 };
 

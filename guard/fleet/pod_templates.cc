@@ -12,9 +12,8 @@ namespace {
 bool IsPodSpec(const Yaml& node) {
   const Yaml& containers = node["containers"];
   // Knative needs no name, and some operators fill in the image.
-  return containers.sequence() &&
-         std::ranges::any_of(containers.items, [](const Yaml::Pointer& each) {
-           return (*each)["name"].scalar() || (*each)["image"].scalar();
+  return containers.sequence() && std::ranges::any_of(containers.items(), [](const Yaml& each) {
+           return each["name"].scalar() || each["image"].scalar();
          });
 }
 
@@ -28,19 +27,19 @@ class TemplateSearch {
 
   // `word` is the node's key, or its name in a list.
   void Walk(const Yaml& node, std::string_view word) {
-    if (node.items.empty()) return;
+    if (node.items().empty()) return;
     if (!path_.empty() && IsObject(node)) return sink_.Embeds(node);
     path_.push_back({&node, word});
     if (IsPodSpec(node)) {
       if (sink_.Proceed()) AddPod();
     } else {
       NotePodMetadata(node, word);
-      for (std::size_t i = 0; i < node.items.size(); ++i) {
-        const Yaml& item = *node.items[i];
+      for (std::size_t i = 0; i < node.items().size(); ++i) {
+        const Yaml& item = node.items()[i];
         if (node.sequence()) {
-          Walk(item, item[item["name"].null() ? "groupName" : "name"].text);
-        } else if (path_.size() > 1 || node.keys[i]->text != "status") {
-          Walk(item, node.keys[i]->text);
+          Walk(item, item[item["name"].null() ? "groupName" : "name"].text());
+        } else if (path_.size() > 1 || node.keys()[i].text() != "status") {
+          Walk(item, node.keys()[i].text());
         }
       }
     }

@@ -9,14 +9,11 @@ namespace guard::fleet {
 namespace {
 
 using output::Document;
+using output::OrNull;
 using output::Write;
 
 std::string_view SourceOf(const NodeEstimate& node) {
   return node.measured ? "measured" : "estimated";
-}
-
-Document OrNull(std::optional<std::uint64_t> number) {
-  return number ? Document(*number) : Document();
 }
 
 std::string ListSize(std::uint64_t bytes, const NodeEstimate& node) {

@@ -89,7 +89,7 @@ void PrintHarmless(const std::vector<Skipped>& skipped) {
   for (const Skipped& each : skipped) {
     if (each.why == Skipped::Why::kNotAManifest) files.emplace_back(each.source);
     if (each.why != Skipped::Why::kNoPods) continue;
-    ++objects;
+    objects += each.count;
     kinds.insert(each.kind);
   }
   if (objects > 0) {
@@ -148,7 +148,9 @@ void PrintProblems(const Manifests& manifests, const Options& options, const Set
 void PrintWeights(const Manifests& manifests, const Options& options, const Settings& settings) {
   const auto& [workloads, skipped] = manifests;
   const auto count = [&](Skipped::Why why) {
-    return std::ranges::count(manifests.skipped, why, &Skipped::why);
+    std::size_t sum = 0;
+    for (const Skipped& each : manifests.skipped) sum += each.why == why ? each.count : 0;
+    return sum;
   };
   if (settings.output != Output::kTable) {
     return output::Print(

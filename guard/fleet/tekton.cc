@@ -18,25 +18,25 @@ void AddSteps(const Yaml& task, PodDraft& pod) {
   const Yaml& defaults = task["stepTemplate"];
   bool has_script = false;
   bool makes_folder = false;
-  for (const Yaml::Pointer& step : task["steps"].items) {
-    const auto field = [&](std::string_view key) -> const std::string& {
-      return ((*step)[key].null() ? defaults : *step)[key].text;
+  for (const Yaml& step : task["steps"].items()) {
+    const auto field = [&](std::string_view key) {
+      return (step[key].null() ? defaults : step)[key].text();
     };
-    const std::string& name = (*step)["name"].text;
-    containers.push_back(
-        PlainContainer("step-" + (name.empty() ? "unnamed-0" : name), field("image").size()));
+    const std::string_view name = step["name"].text();
+    containers.push_back(PlainContainer(fmt::format("step-{}", name.empty() ? "unnamed-0" : name),
+                                        field("image").size()));
     containers.back().message_path = std::string_view("/tekton/termination").size();
-    has_script = has_script || !(*step)["script"].null();
-    const std::string& folder = field("workingDir");
+    has_script = has_script || !step["script"].null();
+    const std::string_view folder = field("workingDir");
     makes_folder = makes_folder || (!folder.empty() && !folder.starts_with('/')) ||
                    folder.starts_with("/workspace/");
   }
-  for (const Yaml::Pointer& sidecar : task["sidecars"].items) {
-    containers.push_back(ShapeOfContainer(*sidecar));
+  for (const Yaml& sidecar : task["sidecars"].items()) {
+    containers.push_back(ShapeOfContainer(sidecar));
     containers.back().name.insert(0, "sidecar-");
     // It is stopped by a change of its image, which starts it once more.
     containers.back().records = 2;
-    has_script = has_script || !(*sidecar)["script"].null();
+    has_script = has_script || !sidecar["script"].null();
   }
   containers.push_back(PlainContainer("prepare", kEntrypointImage));
   if (has_script) containers.push_back(PlainContainer("place-scripts", kShellImage));
@@ -89,7 +89,8 @@ class TektonRun {
       PutBelow(inline_task["metadata"], pod);
       return AddTask(&inline_task, std::move(pod));
     }
-    const std::string_view kind = reference["kind"].text == "ClusterTask" ? "ClusterTask" : "Task";
+    const std::string_view kind =
+        reference["kind"].text() == "ClusterTask" ? "ClusterTask" : "Task";
     if (const Yaml* task = Resolve(kind, reference)) return AddNamedTask(*task, std::move(pod));
     AddTask(nullptr, std::move(pod));
   }
@@ -105,8 +106,8 @@ class TektonRun {
 
   // `user` is the spec of a PipelineRun, or a task of a pipeline.
   void AddPipelineOf(const Yaml& user, PodDraft pod) {
-    for (const Yaml::Pointer& each : user["taskRunSpecs"].items)
-      overrides_[(*each)["pipelineTaskName"].text] = &(*each)["metadata"];
+    for (const Yaml& each : user["taskRunSpecs"].items())
+      overrides_[each["pipelineTaskName"].text()] = &each["metadata"];
     pod.labels["tekton.dev/pipeline"] = pod.shape.name;
     if (!user["pipelineSpec"].null()) return AddPipeline(user["pipelineSpec"], pod);
     if (const Yaml* pipeline = Resolve("Pipeline", user["pipelineRef"]))
@@ -122,9 +123,9 @@ class TektonRun {
  private:
   void AddPipeline(const Yaml& pipeline, const PodDraft& of_run) {
     for (const std::string_view list : {"tasks", "finally"}) {
-      for (const Yaml::Pointer& task : pipeline[list].items) {
+      for (const Yaml& task : pipeline[list].items()) {
         if (!sink_.Proceed()) return;
-        const std::string& name = (*task)["name"].text;
+        const std::string_view name = task["name"].text();
         PodDraft pod = of_run;
         pod.part = name;
         pod.labels["tekton.dev/pipelineRun"] = std::min(pod.shape.name, kLongestGeneratedName);
@@ -133,8 +134,8 @@ class TektonRun {
         pod.labels["tekton.dev/memberOf"] = list.size();
         pod.shape.name += 1 + name.size();
         if (overrides_.contains(name)) pod.PutMetadata(*overrides_.at(name));
-        const bool is_pipeline = !(*task)["pipelineSpec"].null() || !(*task)["pipelineRef"].null();
-        is_pipeline ? AddPipelineOf(*task, std::move(pod)) : AddTaskOf(*task, std::move(pod));
+        const bool is_pipeline = !task["pipelineSpec"].null() || !task["pipelineRef"].null();
+        is_pipeline ? AddPipelineOf(task, std::move(pod)) : AddTaskOf(task, std::move(pod));
       }
     }
   }
@@ -144,9 +145,9 @@ class TektonRun {
       sink_.Lacks(fmt::format("It fetches a {} from elsewhere.", kind));
       return nullptr;
     }
-    const Yaml* found = sink_.Find(kind, reference["name"].text);
+    const Yaml* found = sink_.Find(kind, reference["name"].text());
     if (found == nullptr)
-      sink_.Lacks(fmt::format("Its {} '{}' is not in the input.", kind, reference["name"].text));
+      sink_.Lacks(fmt::format("Its {} '{}' is not in the input.", kind, reference["name"].text()));
     return found;
   }
 

@@ -61,8 +61,8 @@ absl::StatusOr<std::optional<Chosen>> CrictlsSocket() {
   if (named.empty() && !base::MayExist(file)) return std::nullopt;
   ASSIGN_OR_RETURN(const auto config, base::ReadYamlMap(file));
   const base::Yaml& value = (*config)["runtime-endpoint"];
-  if (value.text.empty() && value.items.empty()) return std::nullopt;
-  return SocketFrom(file, value.text);
+  if (value.text().empty() && value.items().empty()) return std::nullopt;
+  return SocketFrom(file, std::string(value.text()));
 }
 
 absl::StatusOr<Chosen> UsualSocket(const Settings& settings, bool k3s) {
@@ -86,7 +86,7 @@ absl::StatusOr<Chosen> UsualSocket(const Settings& settings, bool k3s) {
 // On OpenShift, the path of kubeadm's kubeconfig holds the kubelet's configuration.
 bool IsAnotherKind(const std::string& path) {
   const auto file = base::ReadYamlMap(path);
-  return file.ok() && !(**file)["kind"].null() && (**file)["kind"].text != "Config";
+  return file.ok() && !(**file)["kind"].null() && (**file)["kind"].text() != "Config";
 }
 
 }  // namespace

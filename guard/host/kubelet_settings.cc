@@ -7,6 +7,7 @@
 #include <map>
 
 #include "base/file.h"
+#include "base/plain_text.h"
 #include "base/text.h"
 #include "base/threads.h"
 #include "base/yaml.h"
@@ -88,8 +89,7 @@ class KubeletReader {
                                                                         {"\"", ""},
                                                                         {"'", ""}});
     Words words;
-    for (const std::string& line :
-         Words(absl::StrSplit(std::string(base::WithoutByteOrderMark(text)), '\n'))) {
+    for (const std::string& line : Words(absl::StrSplit(base::PlainText(text), '\n'))) {
       if (base::Trim(line).starts_with('#')) continue;
       for (const auto word : absl::StrSplit(line, absl::ByAnyChar(" \t\r"), absl::SkipEmpty()))
         words.emplace_back(word);
@@ -124,11 +124,12 @@ class KubeletReader {
         std::chrono::file_clock::now() - fs::last_write_time(file, ignored);
     if (file_age + std::chrono::seconds(2) < process_.Age()) whole_ = false;
     const base::Yaml& config = **read;
-    if (const std::string& endpoint = config["containerRuntimeEndpoint"].text; !endpoint.empty())
+    if (const std::string_view endpoint = config["containerRuntimeEndpoint"].text();
+        !endpoint.empty())
       endpoint_ = endpoint;
     const base::Yaml& gates = config["featureGates"];
-    for (std::size_t i = 0; i < gates.keys.size(); ++i)
-      gates_[gates.keys[i]->text] = gates.items[i]->text;
+    for (std::size_t i = 0; i < gates.keys().size(); ++i)
+      gates_[std::string(gates.keys()[i].text())] = gates.items()[i].text();
   }
 
   void ReadGateFlags() {

@@ -60,6 +60,7 @@ void ShapeFields::ReadMetadata(std::string_view key, const std::string& value) {
   open_.owner.Value(key, value);
   if (Consume(key, "labels/")) {
     open_.is_guard = open_.is_guard || (key == "app.kubernetes.io/name" && value == "cri-guard");
+    if (key == "component") pod.component = value;
     return pod.shape.AddEntry(true, key, value.size());
   }
   if (Consume(key, "annotations/")) return pod.shape.AddEntry(false, key, value.size());

@@ -15,6 +15,7 @@ struct ShapedPod {
   std::string name;
   std::string pod_namespace;
   std::string node;
+  std::string component;  // That label.
   Owner owner;
   std::optional<Rejection> rejection;
   std::string created_at;

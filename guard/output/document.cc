@@ -1,41 +1,16 @@
 #include "guard/output/document.h"
 
 #include <absl/strings/str_replace.h>
-#include <yaml-cpp/emitter.h>
 
 #include "base/text.h"
+#include "base/yaml_to_json.h"
 #include "guard/output/terminal.h"
 
 namespace guard::output {
 namespace {
 
-void Emit(YAML::Emitter& out, const Document& node) {
-  if (node.is_structured() && node.empty()) out << YAML::Flow;
-  if (node.is_object()) {
-    out << YAML::BeginMap;
-    for (const auto& [key, value] : node.items()) Emit(out << key, value);
-    out << YAML::EndMap;
-  } else if (node.is_array()) {
-    out << YAML::BeginSeq;
-    for (const Document& item : node) Emit(out, item);
-    out << YAML::EndSeq;
-  } else if (node.is_string()) {
-    // Quoted, so that a pod named "no" or "1e3" stays a string. JSON has made it valid UTF-8.
-    out << YAML::DoubleQuoted << Document::parse(base::Dump(node)).get<std::string>();
-  } else if (node.is_null()) {
-    out << YAML::Null;
-  } else {
-    out << node.dump();
-  }
-}
-
 std::string Render(const Document& document, Output output) {
-  if (output == Output::kJson) return base::Dump(document, 2);
-  YAML::Emitter out;
-  out.SetOutputCharset(YAML::EscapeNonAscii);
-  out.SetNullFormat(YAML::LowerNull);
-  Emit(out, document);
-  return out.c_str();
+  return output == Output::kJson ? base::Dump(document, 2) : base::ToYaml(document);
 }
 
 }  // namespace
@@ -64,7 +39,7 @@ void Print(Document head, std::string_view key, std::size_t count,
     // Neither format leaves a line break inside a string.
     const std::string lines = "\n" + Render(json ? item(i) : Document::array({item(i)}), output);
     Write(json && i > 0 ? "," : "");
-    Write(absl::StrReplaceAll(lines, {{"\n", json ? "\n    " : "\n  "}}));
+    Write(absl::StrReplaceAll(lines, {{"\n", json ? "\n    " : "\n"}}));
   }
   Write(json ? "\n  ]\n}\n" : "\n");
 }

@@ -24,6 +24,10 @@ void Print(Document head, std::string_view key, std::size_t count,
 
 Document Describe(const PerList<Measure>& lists);
 
+template <typename T>
+Document OrNull(const std::optional<T>& value) {
+  return value ? Document(*value) : Document();
+}
 Document TimeOrNull(std::optional<base::Time> time);
 
 // "1m5s", of two times in a document. Null stands for now.

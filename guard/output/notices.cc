@@ -116,6 +116,8 @@ void WarnOfTrial(const Settings& settings) {
 }
 
 void WarnOfIgnoredFiles(const Settings& settings) {
+  for (const std::string& fault : settings.config_faults)
+    Log(Severity::kWarning, fault + ". Until this is fixed, the daemon cannot start or reload.");
   for (const auto& [file, why] : settings.ignored_files)
     Log(Severity::kWarning, fmt::format("{} is ignored, because {}", file, why));
 }

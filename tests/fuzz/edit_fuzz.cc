@@ -4,6 +4,7 @@
 #include "guard/audit/edit.h"
 #include "guard/audit/finding.h"
 #include "guard/audit/readers.h"
+#include "guard/output/diff.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   namespace audit = guard::audit;
@@ -15,7 +16,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const absl::StatusOr<std::string> edited = audit::SetThreshold(text, "f", 77);
   if (!edited.ok()) return 0;
   if (audit::SetThreshold(*edited, "f", 77).value_or("") != *edited) std::abort();
-  if (*edited != text && audit::Diff(text, *edited, "f").find("77") == std::string::npos)
+  if (*edited != text && guard::output::Diff(text, *edited, "f").find("77") == std::string::npos)
     std::abort();
   return 0;
 }

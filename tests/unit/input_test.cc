@@ -1,8 +1,10 @@
 // The readers of text that people type and that servers send.
 #include <gtest/gtest.h>
 
+#include "base/plain_text.h"
 #include "base/text.h"
 #include "base/yaml.h"
+#include "base/yaml_to_json.h"
 #include "guard/kube/pod_fields.h"
 
 namespace guard {
@@ -52,25 +54,65 @@ TEST(Names, EveryOddByteIsFoundInEveryPlace) {
 TEST(Yaml, ReadsTheSameWithAByteOrderMarkAndCrlf) {
   const auto documents = base::ParseYaml("\xef\xbb\xbfkey: 1\r\n# note\r\nlast: 'x' # y\r\n", "f");
   ASSERT_TRUE(documents.ok());
-  const base::Yaml& map = *documents->at(0);
-  EXPECT_EQ(map["key"].text, "1");
-  EXPECT_EQ(map["last"].text, "x");
+  const base::Yaml& map = documents->front();
+  EXPECT_EQ(map["key"].text(), "1");
+  EXPECT_EQ(map["last"].text(), "x");
   EXPECT_EQ(map["last"].line, 3);
 }
 
-TEST(Yaml, ResolvesMergeKeys) {
-  const auto documents = base::ParseYaml("a: &a {x: 1, y: 2}\nb: {y: 3, <<: *a}", "f");
+TEST(Yaml, GivesPositionsInBytes) {
+  for (const std::string_view text : {"\ufeff\u00e9: [\"\U0001f680\",\r\n 'x']",
+                                      "\ufeff{\"\u00e9\": [\"\\ud83d\\ude80\\\"\",\r\n \"x\"]}"}) {
+    const auto documents = base::ParseYaml(text, "f");
+    ASSERT_TRUE(documents.ok()) << text;
+    const base::Yaml& last = documents->front()["\u00e9"].items().back();
+    EXPECT_EQ(std::tuple(last.place().begin, last.place().end, last.line),
+              std::tuple(text.find('x') - 1, text.find('x') + 2, 2));
+  }
+}
+
+TEST(Yaml, WritesWhatReadsBackTheSame) {
+  const base::Json value = base::Json::parse(
+      R"({"no": "no", "1": "1e3", "null": null, "a b": ["\u00e9\n\ud83d\ude80", [], {}, 1.5, true], "": ""})");
+  const auto documents = base::ParseYaml(base::ToYaml(value), "f");
   ASSERT_TRUE(documents.ok());
-  EXPECT_EQ((*documents->at(0))["b"]["x"].text, "1");
-  EXPECT_EQ((*documents->at(0))["b"]["y"].text, "3");
+  EXPECT_EQ(base::ToJson(documents->front()), value);
+  EXPECT_EQ(base::ToYaml({{"on", {1}}}), "\"on\":\n- 1");
+}
+
+TEST(PlainText, IsUtf8WithLineFeedsHoweverLong) {
+  std::string wide = "\xff\xfe";
+  std::string plain;
+  for (int i = 0; i < 20'000; ++i) {
+    wide += std::string("\xe9\0\r\0\n\0", 6);
+    plain += "\u00e9\n";
+  }
+  EXPECT_EQ(base::PlainText(wide), plain);
+  EXPECT_EQ(base::PlainText("\ufeff"
+                            "a\rb"),
+            "a\nb");
+  EXPECT_EQ(base::PlainText("caf\xe9\r\n"), "caf\xe9\n");
+  EXPECT_EQ(base::PlainText(""), "");
+}
+
+TEST(Yaml, ResolvesMergeKeys) {
+  const auto documents = base::ParseYaml("a: &a {x: 1, y: 2}\nb: {<<: [*a, {x: 4}], y: 3}", "f");
+  ASSERT_TRUE(documents.ok());
+  EXPECT_EQ(documents->front()["b"]["x"].text(), "1");
+  EXPECT_EQ(documents->front()["b"]["y"].text(), "3");
 }
 
 TEST(Yaml, RefusesWhatIsAmbiguousOrEndless) {
   EXPECT_EQ(YamlError("a: 1\na: 2"), "f:2: invalid YAML: the key 'a' appears twice");
   EXPECT_EQ(YamlError("&a [*a]"), "f:1: invalid YAML: an alias contains itself");
-  EXPECT_EQ(YamlError(","), "f:1: invalid YAML: unexpected character");
+  EXPECT_EQ(YamlError(","), "f:1: invalid YAML: did not find expected node content");
   EXPECT_EQ(YamlError(std::string(65, '[') + std::string(65, ']')),
             "f:1: invalid YAML: nested deeper than the limit of 64");
+  EXPECT_EQ(YamlError("a: &a {y: 2}\nb: {y: 3, <<: *a}"),
+            "f:2: invalid YAML: << gives 'y' a second time; put << first");
+  const std::string deep = std::string(40, '[') + "*a" + std::string(40, ']');
+  EXPECT_EQ(YamlError("- &a " + std::string(40, '[') + std::string(40, ']') + "\n- " + deep),
+            "f:2: invalid YAML: nested deeper than the limit of 64");
   std::string bomb = "- &a0 x\n";
   for (int i = 1; i < 40; ++i) bomb += fmt::format("- &a{0} [*a{1}, *a{1}]\n", i, i - 1);
   EXPECT_NE(YamlError(bomb).find("with aliases expanded"), std::string::npos);

@@ -160,3 +160,13 @@ def test_one_bad_file_does_not_hide_the_others(audit):
 def test_nothing_in_a_file_is_executed(audit, text):
     assert audit(audit.write(text)).status == 1
     assert not (audit.folder / "ran").exists()
+
+
+@pytest.mark.parametrize("text", [
+    POD + f"    command: [kube-controller-manager, {FLAG}=5, {'a,' * 500_000}]\n",
+    UNIT + f"{FLAG}=5 {'a ' * 500_000}\n",
+    f"controllerManager: {{args: [{FLAG}=5, {'a,' * 500_000}]}}\n"], ids=["pod", "unit", "other"])
+def test_a_command_of_too_many_words_has_no_verdict_and_takes_little_memory(audit, text):
+    done = subprocess.run(["prlimit", f"--data={64 << 20}", tools.GUARD, "audit",
+                           "--config=/dev/null", audit.write(text)], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (2, "") and "input:" in done.stderr

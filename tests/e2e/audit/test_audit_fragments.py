@@ -149,7 +149,7 @@ def test_a_template_that_could_change_the_answer_must_be_rendered(audit, text):
     file = audit.write(text, "manager.yaml.j2")
     audit(file).assert_fatal(str(file), "render it first")
     assert audit.fix(file).status == 2 and file.read_text() == text
-    report = audit(audit.folder, "-o", "json").json()
+    report = audit(audit.folder, "-o", "json").json(2)
     assert report["findings"] == [] and "render it first" in report["notes"][0]
 
 

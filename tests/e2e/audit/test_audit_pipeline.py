@@ -57,16 +57,59 @@ def test_a_walk_reads_no_links_pipes_or_git_data(audit):
 
 
 @pytest.mark.parametrize("name, content, note", [
-    ("notes.md", f"# Notes\n\nSet `{FLAG}`: [\n".encode(), "notes.md:3: this line holds"),
+    ("up.sh", f"#!/bin/sh\n\nrun `{FLAG}`: [\n".encode(), "up.sh:3: this line holds"),
     ("a.ps1", f"a\r\nb {FLAG}=5\r\n".encode("utf-16"), "a.ps1:2: this line holds"),
     ("a.yaml", (KUBEADM.format("v1beta4") + "  a: [\n").encode(), "invalid YAML"),
     ("a.bin", bytes((4 << 20) + 1), "larger than the limit"),
-], ids=["prose", "utf-16", "broken", "large"])
+], ids=["script", "utf-16", "broken", "large"])
 def test_what_a_walk_cannot_judge_is_a_note(audit, name, content, note):
     (audit.folder / name).write_bytes(content)
+    report = audit(".", "-o", "json").json(2)
+    assert note in report["notes"][0] and report["errors"] == ["no file has a verdict"]
+    assert report["skipped"] == 0 and ("YAML" in report["notes"][0]) == name.endswith(".yaml")
+    audit.write(pod(f"{FLAG}=5"))
+    assert note in audit(".", "-o", "json").json()["notes"][0]
+
+
+@pytest.mark.parametrize("output", ["table", "json", "sarif", "junit"])
+def test_a_run_that_judged_nothing_is_no_pass(audit, output):
+    audit.write("a: b\n")
+    result = audit(".", "-o", output)
+    assert result.status == 2 and "no file has a verdict" in result.stderr
+    assert output == "table" or "no file has a verdict" in result.stdout
+
+
+@pytest.mark.parametrize("name", ["README.md", "main.go", "check.py", "docs/index.HTML"])
+def test_source_code_and_prose_are_unrelated(audit, name):
+    file = audit.write(f"kube-controller-manager: [\n{FLAG}=0\n" + pod(), name)
+    audit.write(pod(f"{FLAG}=5"))
     report = audit(".", "-o", "json").json()
-    assert note in report["notes"][0] and report["notes"][1] == "no file has a verdict"
-    assert report["skipped"] == 0
+    assert (report["notes"], report["skipped"]) == ([], 1)
+    assert "YAML" not in audit(file).stderr
+
+
+@pytest.mark.parametrize("patterns, left", [
+    (["tests"], ["a.yaml", "attests/d.yaml"]), (["./tests/"], ["a.yaml", "attests/d.yaml"]),
+    (["**/tests/*.yaml"], ["a.yaml", "attests/d.yaml"]),
+    (["pkg/tests", "[a-b].yaml"], ["attests/d.yaml"]),
+    (["*test*"], ["a.yaml"])], ids=str)
+def test_exclude_leaves_out_files_and_folders(audit, patterns, left):
+    for name in ("a.yaml", "tests/b.yaml", "pkg/tests/c.yaml", "attests/d.yaml"):
+        audit.write(pod(), name)
+    for operand in (".", audit.folder):
+        report = audit(operand, *(f"--exclude={each}" for each in patterns), "-o", "json").json(1)
+        assert [each["source"].removeprefix(f"{audit.folder}/")
+                for each in report["findings"]] == left
+
+
+@pytest.mark.parametrize("shell", ["sh", "bash"])
+@pytest.mark.parametrize("name", ["caf\u00e9.yaml", "it's 100% \u00e9 \\ $HOME\x1b.yaml"], ids=ascii)
+def test_the_command_that_is_printed_works_for_any_path(audit, shell, name):
+    file = audit.write(pod(), f"a/{name}")
+    [command] = [line for line in audit("a").stdout.splitlines() if line.startswith("cri-guard ")]
+    subprocess.run([shell, "-c", f"{command} --wait=0 --backup-dir=backups --config=/dev/null"],
+                   cwd=audit.folder, env={"PATH": f"{tools.GUARD.parent}:/usr/bin"}, check=True)
+    assert file.read_text() == pod(f"{FLAG}=1000")
 
 
 def test_a_walk_does_not_guess_which_patches_belong_together(audit):
@@ -75,12 +118,12 @@ def test_a_walk_does_not_guess_which_patches_belong_together(audit):
         audit.write(f"cluster: {{controllerManager: {{extraArgs: {{{NAME}: {value}}}}}}}", name)
     report = audit(".", "-o", "json").json(1)
     assert verdicts(report) == [("talos", 0, "FAIL"), ("talos", 5, "PASS")]
-    assert report["notes"][0].startswith("controlplane.yaml:1: b may set its threshold")
+    assert report["notes"][0].startswith("controlplane.yaml:1: b may change its threshold")
 
 
 def test_another_programs_config_yaml_is_not_k3s(audit):
     file = audit.write("controlplane: a\n", "k3s/apps/config.yaml")
-    assert audit(".", "-o", "json").json()["skipped"] == 1
+    assert audit(".", "-o", "json").json(2)["skipped"] == 1
     audit(file).assert_fatal("no controller manager")
 
 
