@@ -60,8 +60,14 @@ YamlFault FaultOf(const yaml_parser_t& parser, std::string_view bytes) {
   const int line = std::min(LineOf(parser.problem_mark), last);
   const int began = parser.context == nullptr ? line : std::min(LineOf(parser.context_mark), last);
   const std::string_view context = parser.context == nullptr ? "" : parser.context;
-  if (context.ends_with("a quoted scalar"))
-    return {began, began == line && problem.find("escape") != kNowhere ? problem : kOpenQuoteFault};
+  if (const std::size_t mark = text.find("\n\ufeff"); mark != kNowhere) {
+    return {static_cast<int>(std::ranges::count(text.substr(0, mark), '\n')) + 2,
+            "this line starts with a byte-order mark, as when two files are joined; remove it"};
+  }
+  if (context.ends_with("a quoted scalar")) {
+    if (problem.find("escape") == kNowhere) return {began, kOpenQuoteFault};
+    return {line, fmt::format("{}, within the quote that opens on line {}", problem, began)};
+  }
   const std::string_view written = LineAt(text, line);
   if (written.substr(0, written.find_first_not_of(" \t-?:")).find('\t') != kNowhere)
     return {line, "this line is indented with a tab; use spaces"};
@@ -69,6 +75,8 @@ YamlFault FaultOf(const yaml_parser_t& parser, std::string_view bytes) {
   for (const int each : {parser.error == YAML_SCANNER_ERROR ? began : line, line}) {
     if (LineAt(text, each).find(kNoBreakSpace) != kNowhere) return {each, kNoBreakFault};
   }
+  if (problem.ends_with("any token"))
+    return {line, "no value can start with `, @ or %; remove it, or put the value in quotes"};
   if (problem.ends_with("<document start>"))
     return {line, "this text follows a document that has ended; put --- before another one"};
   if (began == line || context.ends_with("key")) return {began, problem};
@@ -80,6 +88,13 @@ class EventReader {
   EventReader(std::string_view text, YamlHandler handle) : text_(text), handle_(handle) {}
 
   void Run() {
+    // libyaml compares each of these with all the others, before any event.
+    constexpr int kMostTags = 100;
+    int tags = 0;
+    for (auto at = text_.find("\n%TAG"); at != kNowhere; at = text_.find("\n%TAG", at + 1)) {
+      if (++tags > kMostTags)
+        throw YamlFault{1, fmt::format("over the limit of {} %TAG lines", kMostTags)};
+    }
     LibyamlParser parser(text_);
     for (bool ended = false; !ended;) {
       yaml_event_t event;

@@ -1,6 +1,6 @@
-#include "guard/audit/edit.h"
-
+// Sets the threshold in the text of a manifest.
 #include "guard/audit/finding.h"
+#include "guard/audit/fix.h"
 #include "guard/audit/readers.h"
 
 namespace guard::audit {
@@ -80,17 +80,13 @@ std::string Extend(std::string text, const Yaml& list, const std::string& flag) 
   const auto [offset, end] = last.place();
   if (!last.scalar() || offset >= text.size() || last.block) return text;
   const std::size_t line_start = text.find_last_of("\r\n", offset) + 1;
-  const std::string lead =
-      text.substr(line_start, offset - std::min<std::size_t>(offset, line_start));
+  const std::string lead = text.substr(line_start, offset - line_start);
   std::string newline = "\n";
   RE2::PartialMatch(text, Pattern("(\r\n?|\n)"), &newline);
-  const std::string quote =
-      text[offset] == '"' || text[offset] == '\'' ? text.substr(offset, 1) : "";
+  const std::string quote = text.substr(offset, Is(text.substr(offset, 1), "['\"]") ? 1 : 0);
   const std::string item = quote + flag + quote;
-  if (!list.flow) {
-    return text.insert(std::min(text.find_first_of("\r\n", end), text.size()),
-                       newline + lead + item);
-  }
+  const std::size_t line_end = std::min(text.find_first_of("\r\n", end), text.size());
+  if (!list.flow) return text.insert(line_end, newline + lead + item);
   return text.insert(end, (base::Trim(lead).empty() ? "," + newline + lead : ", ") + item);
 }
 
@@ -101,10 +97,10 @@ absl::StatusOr<std::string> SetThreshold(const std::string& text, const std::str
   ASSIGN_OR_RETURN(const Manifest before, Parse(text, source));
   Command occurrences;
   for (const Argument& each : before.subject.arguments) {
-    if (each.setting == Setting::kThreshold) occurrences.push_back(each.value);
+    if (each.setting != Setting::kThreshold) continue;
+    if (each.value.node == nullptr) return ByHand(source, "the value comes from a variable");
+    occurrences.push_back(each.value);
   }
-  if (std::ranges::count(occurrences, nullptr, &Word::node) > 0)
-    return ByHand(source, "the value comes from a variable");
 
   Intent intent;
   std::string edited;
@@ -121,7 +117,7 @@ absl::StatusOr<std::string> SetThreshold(const std::string& text, const std::str
   if (after.ok()) RETURN_IF_ERROR(after->subject.obstacle);
   if (!after.ok() || !AsIntended(*before.root, *after->root, intent) ||
       Judge(after->subject, std::nullopt).value_or(Finding{}).configured != value) {
-    return ByHand(source, "an edit would not preserve how its flags are written, as with an alias");
+    return ByHand(source, "an edit would not preserve its flags, as with an alias or UTF-16");
   }
   return edited;
 }

@@ -27,10 +27,9 @@ oc patch kubecontrollermanager cluster --type=merge -p '{{"spec":{{"unsupportedC
            "/config.yaml.d/zz-terminated-pods.yaml on each server, and restart " + name +
            ".\nkube-controller-manager-arg+:\n  - terminated-pod-gc-threshold={0}";
   };
-  constexpr auto kClusterApi =
-      "spec.kubeadmConfigSpec.clusterConfiguration.controllerManager.extraArgs";
-  constexpr auto kClass =
+  constexpr std::string_view kClass =
       "spec.template.spec.kubeadmConfigSpec.clusterConfiguration.controllerManager.extraArgs";
+  constexpr std::string_view kClusterApi = kClass.substr(kClass.find("spec.kubeadm"));
   constexpr auto kTalos =
       "cluster.controllerManager.extraArgs machine.controlPlane.controllerManager.disabled";
   constexpr auto kRancher = R"(kube-controller(-manager)?-arg\+?|disable-controller-manager)";
@@ -61,10 +60,12 @@ oc patch kubecontrollermanager cluster --type=merge -p '{{"spec":{{"unsupportedC
     {"k0s", "(?i)kind=Cluster(Config)?|spec.(api|network|storage)= apiVersion=k0s.k0sproject.io/.*",
      "spec.controllerManager.extraArgs", "# Add this on each controller, and restart k0s.\nSTANZA"},
     {"k0s", "apiVersion=k0sctl.k0sproject.io/.*|kind=K0sControlPlane(Template)? spec=", "",
-     "# Add this to the k0s configuration in it, and apply the file.\nspec:\n  " + section},
+     "# Add this to the k0s configuration in it, and apply the file.\nspec:\n  " + section, kAny,
+     kConfiguration, kPatch},
     {"talos", R"(talosVersion=v?1\.(1[4-9]|[2-9]\d).* clusterName=.+ nodes=)", "",
-     "# Add this patch.\ncluster:\n  " + section, kMap, kConfiguration, !kPatch, 100},
-    {"talos", "clusterName=.+ endpoint=.+ nodes=", "", "# Add this patch.\ncluster:\n  " + section},
+     "# Add this patch.\ncluster:\n  " + section, kAny, kConfiguration, !kPatch, 100},
+    {"talos", "clusterName=.+ endpoint=.+ nodes=", "", "# Add this patch.\ncluster:\n  " + section,
+     kAny, kConfiguration, !kPatch, kUpstreamDefault, "Talos 1.14 and later default to 100"},
     {"talos", "kind=KubeControllerManagerConfig apiVersion=v1alpha1", "extraArgs enabled",
      talos + "apiVersion: v1alpha1\nkind: KubeControllerManagerConfig\nSTANZA", kMap,
      kConfiguration, kPatch, 100},
@@ -103,9 +104,8 @@ Form WithStanza(Form form) {
     stanza += indent + key.text + ":\n";
     indent += "  ";
   }
-  stanza +=
-      indent + (form.spelling == Spelling::kPairs ? "- name: " : "") + std::string(kThresholdFlag);
-  if (form.spelling == Spelling::kPairs) stanza += "\n" + indent + "  value";
+  const auto* flag = form.spelling == Spelling::kPairs ? "{0}- name: {1}\n{0}  value" : "{0}{1}";
+  stanza += fmt::format(fmt::runtime(flag), indent, kThresholdFlag);
   RE2::Replace(&form.remedy, Pattern("STANZA"), stanza + ": \"{0}\"");
   return form;
 }

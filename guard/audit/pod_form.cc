@@ -48,7 +48,7 @@ Subjects ReadContainer(const Yaml& container, const Command& words, Subject subj
   const bool image = Is(container["image"].text(), "([^@]*/)?kube-controller-manager[^/]*");
   const bool named = container["name"].text() == "kube-controller-manager";
   if (!named && !image) return {};
-  if (named && !(image && Holds(all, "--kubeconfig"))) subject.form = PatchForm("static-pod");
+  if (named && !(image && Holds(all, "--kubeconfig"))) subject.form = PatchForm("static-pod", {});
   if (!container["args"].null()) subject.Replace("args");
   ReadFlags(words, subject);
   return {subject};

@@ -50,7 +50,8 @@ absl::StatusOr<Subjects> ReadBySyntax(const std::vector<File>& files, bool of_th
   const std::string start = R"(^(\s*[#;].*\n)*\s*)";
   if (files.size() > 1 || Holds(file.text, start + R"(\[(Unit|Service|Install)\])"))
     return ReadUnit(files, of_this_host);
-  if (Holds(file.name, kSourceCode) || Holds(file.name, R"(\.((ba)?sh|ps1|tf|nix)$)"))
+  if (Holds(file.name, kSourceCode) ||
+      Holds(file.name, R"((\.((ba)?sh|ps1|tf|hcl|nix|toml|txt)|file)$)"))
     return Subjects();
   if (!Holds(file.text, start + "--[^-]")) return ReadYaml(file);
   // The file names no program, so it has to show a flag that only the controller manager takes.

@@ -9,6 +9,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr auto kOfControlPlane =
+    R"(kube-controller-manager|kubeadm\.k8s|controlplane\b|talosVersion|k0sproject|tls-san)";
+
 // `distribution` if it was given, else the name nearest the file. Only its own folder settles that.
 void SetDistribution(Subject& subject, Distribution distribution, const std::string& path) {
   std::string name = distribution == Distribution::kRke2 ? "rke2" : "k3s";
@@ -84,16 +87,15 @@ struct FileReader {
     if (text.ok() && !MayBeRelated(*text = base::PlainText(*text))) return false;
     const absl::StatusOr<Subjects> read = text.ok() ? Read(file, /*named=*/false) : text.status();
     if (read.ok() && !read->empty() && std::ranges::all_of(*read, &Subject::silent)) return false;
+    const bool yaml = Holds(file, R"(\.(ya?ml|json)\b[^/]*$)");  // No other kind need parse.
+    const absl::Status why = read.ok() && !read->empty() ? read->back().obstacle : read.status();
+    const bool broken = yaml && Holds(base::Message(why), ": invalid YAML: ") &&
+                        Holds(text.value_or(""), kOfControlPlane);
     for (const Subject& each : read.value_or(Subjects()))
-      survey.subjects.emplace_back(each).optional = true;
-    if (read.ok()) return true;
-    // Other kinds of file do not parse either.
-    if (text.ok() &&
-        (absl::IsNotFound(read.status()) || !Holds(file, R"(\.(ya?ml|json)\b[^/]*$)") ||
-         !Holds(*text, "kube-controller-manager|ontrollerManager:|kubeadm.k8s.io")))
-      return false;
-    (absl::IsPermissionDenied(read.status()) ? survey.errors : survey.notes)
-        .push_back(base::Message(read.status()));
+      survey.subjects.emplace_back(each).optional = !broken;
+    if (read.ok() || (text.ok() && (absl::IsNotFound(read.status()) || !yaml))) return read.ok();
+    auto& list = broken || absl::IsPermissionDenied(read.status()) ? survey.errors : survey.notes;
+    list.push_back(base::Message(read.status()));
     return true;
   }
 };
@@ -162,6 +164,10 @@ Survey SurveyFiles(const std::vector<std::string>& operands, const Options& opti
     }
   }
   MergePatches(reader.survey.subjects);
+  for (Subject& each : reader.survey.subjects) {
+    if (each.names_files && operands.size() == 1)
+      each.Doubt(each.line, "it names patches; audit its folder");
+  }
   if (!folders.empty()) reader.survey.skipped = 0;
   for (const fs::path& folder : folders) reader.Walk(folder, folder);
   WithholdPatched(reader.survey.subjects);

@@ -87,24 +87,21 @@ void NeedStart(const Yaml& choice, Subject& subject) {
 }
 
 // One operation of a JSON patch, if its path leads to the flags of a known form.
-void ReadOperation(const Yaml& operation, const std::string& source, Subjects& found) {
-  const Yaml& path = operation["path"];
+void ReadOperation(const Yaml& op, const Yaml& path, const std::string& source, Subjects& found) {
   const RE2& to_flags = Pattern(R"((/cluster|/spec/.*kubeadmConfigSpec(?:/clusterConfiguration)?|))"
                                 "(/controllerManager(?:/extraArgs(/.+)?)?)?");
   std::string root, section, flag;
   if (!path.scalar() || !RE2::FullMatch(path.text(), to_flags, &root, &section, &flag)) return;
   const auto* family = root == "/cluster" ? "talos" : root.empty() ? "kubeadm" : "cluster-api";
-  Subject& patch =
-      found.emplace_back(Subject{PatchForm(family, Spelling::kAny), source, path.line});
-  if (operation["op"].text() == "test") return;
+  Subject& patch = found.emplace_back(Subject{PatchForm(family), source, path.line});
   // It goes by a position, or takes its value from elsewhere.
-  const bool taken = !operation["from"].null() || !operation["valueFrom"].null();
+  const bool taken = !op["from"].null() || !op["valueFrom"].null();
   const bool ours = flag.empty() || KnownFlag(flag.substr(1));
   const bool vague = Is(flag, R"(/(controllers|\d+(/.*)?))") || (taken && (ours || flag == "/-"));
   if (flag.empty()) patch.Replace("controllers");
   if (ours || vague) patch.Add({Setting::kDrop, WordOf(path)});
-  if (flag == "/-") ReadPart(path, nullptr, operation["value"], patch, 0);
-  if (flag != "/-" && !section.empty()) ReadSection(path, operation["value"], patch);
+  if (flag == "/-") ReadPart(path, nullptr, op["value"], patch, 0);
+  if (flag != "/-" && !section.empty()) ReadSection(path, op["value"], patch);
   if (vague || patch.Has(Setting::kControllers))
     patch.Doubt(path.line, "this patch cannot be applied here; audit its result");
 }
@@ -121,16 +118,21 @@ struct Finder {
     NeedStart(node["skipPhases"], all);
     // A CRD only describes a kind.
     if (node["kind"].text() == "CustomResourceDefinition") return;
-    if (node["op"].scalar()) ReadOperation(node, all.source, found);
+    const std::string_view op = node["op"].text();
+    if (!op.empty() && op != "test") ReadOperation(node, node["path"], all.source, found);
+    if (op == "move") ReadOperation(node, node["from"], all.source, found);
     const Form* form = depth == 0 || node["apiVersion"].scalar() ? FormOf(node) : nullptr;
     if (form != nullptr && !form->places.empty()) found.push_back(ReadForm(*form, node));
     for (const Subject& each : ReadPod(node, all.source)) found.push_back(each);
     if (found.size() == first && node.scalar()) VisitText(node, depth, found);
     if (found.size() == first) VisitParts(node, depth, found);
-    // An installer's own file: its default holds unless a part of it says something.
-    if (form != nullptr && form->places.empty() &&
-        std::ranges::all_of(std::span(found).subspan(first), &Subject::silent))
-      found.push_back({*form, all.source, node.line});
+    if (form != nullptr && form->places.empty()) {
+      // An installer's own file, whose parts apply to its default.
+      Subject whole{*form, all.source, node.line, {}, false, all.names_files};
+      for (const Subject& each : std::span(found).subspan(first)) whole.Apply(each);
+      found.resize(first);
+      found.push_back(whole);
+    }
     // Deeper down, we know neither what a patch applies to, nor how to edit a manifest.
     for (Subject& each : std::span(found).subspan(depth > 0 ? first : found.size())) {
       each.form.patch = false;
@@ -140,6 +142,7 @@ struct Finder {
 
   void VisitParts(const Yaml& node, int depth, Subjects& found) const {
     const Yaml& disabled = node["disable-controller-manager"];
+    const bool conditional = node["enabledIf"].scalar();
     for (std::size_t i = 0; i < node.items().size(); ++i) {
       const std::string_view key = node.map() ? node.keys()[i].text() : "items";
       if (key == "metadata" || key == "status") continue;
@@ -150,9 +153,11 @@ struct Finder {
       // A pod or a known form inside a section is read as that.
       Finder{all, embedding, in_section || section}.Visit(
           node.items()[i], key == "items" ? depth : depth + 1, found);
-      // However whole it looks, as in a Kustomization.
-      if (Holds(key, "(?i)patch")) {
-        for (Subject& each : std::span(found).subspan(first)) each.form.scope = Scope::kFragment;
+      for (Subject& each : std::span(found).subspan(first)) {
+        // However whole it looks, as in a Kustomization.
+        if (Holds(key, "(?i)patch")) each.form.scope = Scope::kFragment;
+        if (!each.whole() && !each.silent() && (Is(key, "worker|nodes") || conditional))
+          each.Doubt(each.line, "this patch applies only to some nodes or clusters");
       }
       if (!section || found.size() > first) continue;
       found.push_back({FormNamed("other"), all.source, node.keys()[i].line});
@@ -169,6 +174,7 @@ struct Finder {
 
   // An embedded document, or else the options of k3s.
   void VisitText(const Yaml& text, int depth, Subjects& found) const {
+    all.names_files = all.names_files || Is(text.text(), R"(@\S+\.(ya?ml|json))");
     if (depth == 0 || !MayBeRelated(text.text())) return;
     const std::size_t first = found.size();
     for (const Yaml& each : Embedded(text)) {
@@ -223,7 +229,7 @@ struct Finder {
 }  // namespace
 
 void NeedString(const Yaml& node, Subject& subject) {
-  constexpr std::string_view kNumberOrBoolean =
+  constexpr auto kNumberOrBoolean =
       R"((?i)[-+]?(0[xob][\da-f_]+|(\d[\d_]*\.?\d*|\.\d+)(e[-+]?\d+)?)|true|false|yes|no|on|off|y|n)";
   if (!node.items().empty() || (!node.quoted && Is(node.text(), kNumberOrBoolean)))
     subject.Refuse(WordOf(node), "Kubernetes refuses what is not a string here; put it in quotes");

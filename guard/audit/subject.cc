@@ -1,5 +1,6 @@
 #include "guard/audit/subject.h"
 
+#include "guard/audit/finding.h"
 #include "guard/audit/readers.h"
 
 namespace guard::audit {
@@ -52,7 +53,10 @@ void MergePatches(Subjects& subjects) {
   }
   for (Subject& each : subjects) {
     std::vector<Subject*>& fitting = bases[each.family()];
-    if (each.form.patch && fitting.empty()) fitting.push_back(&each);
+    // Two that are whole by themselves are two clusters.
+    const auto alone = [](const Subject* one) { return one->form.patch && one->whole(); };
+    if (fitting.empty() ? each.form.patch : alone(&each) && alone(fitting[0]))
+      fitting.push_back(&each);
     if (!each.form.patch || fitting.size() > 1 || fitting[0] == &each) continue;
     fitting[0]->Apply(std::exchange(each, {}));
   }
@@ -60,33 +64,30 @@ void MergePatches(Subjects& subjects) {
 }
 
 void WithholdPatched(Subjects& subjects) {
-  // A fragment reaches those in its folder and below, or else the nearest above. A folder of
-  // patches counts as the one that holds it.
-  const auto home = [](const Subject& each) {
-    std::string folder = std::filesystem::path(Absolute(each.source)).remove_filename();
-    RE2::Replace(&folder, Pattern("(.*/)(patch|patches|overlays|components)/.*"), R"(\1)");
-    return std::string(each.family()) + folder;
-  };
   std::multimap<std::string, Subject*> bases;
-  enum Change : char { kDrops, kUnknown, kSets };
-  std::map<std::pair<std::string, Change>, std::string> changers;
+  std::map<std::pair<std::string, absl::StatusCode>, Subject*> patches;
   for (Subject& each : subjects) {
-    const bool sets = each.Has(Setting::kThreshold);
-    if (each.whole()) bases.emplace(home(each), &each);
-    if (each.whole() || !(sets || each.Has(Setting::kDrop))) continue;
-    changers[{home(each), !each.obstacle.ok() ? kUnknown : sets ? kSets : kDrops}] = each.source;
+    const std::string home = fmt::format("{}{}", each.family(), Absolute(each.source + "/.."));
+    if (each.whole()) bases.emplace(home, &each);
+    if (!each.whole() && (each.Has(Setting::kThreshold) || each.Has(Setting::kDrop)))
+      patches[{home, Judge(each, {}).status().code()}] = &each;
   }
-  for (const auto& [key, source] : changers) {
-    auto [folder, change] = key;
-    auto reached = std::pair(bases.lower_bound(folder), bases.lower_bound(folder + "\xff"));
-    while (reached.first == reached.second && RE2::Replace(&folder, Pattern("/[^/]*/$"), "/"))
-      reached = bases.equal_range(folder);
-    for (const auto& [at, base] : std::ranges::subrange(reached.first, reached.second)) {
-      if (change == kDrops && !base->Has(Setting::kThreshold)) continue;
+  for (const auto& [key, patch] : patches) {
+    auto [folder, verdict] = key;
+    const bool drops = verdict == absl::StatusCode::kNotFound;
+    // It reaches its folder and below; or that of its folder of patches; or the nearest above.
+    bool own = bases.lower_bound(folder) != bases.lower_bound(folder + "\xff");
+    own = own || RE2::Replace(&folder, Pattern("(.*/)patch(es)?/.*"), R"(\1)");
+    if (!own) RE2::Replace(&folder, Pattern("(.*/)(overlays|components)/.*"), R"(\1)");
+    auto [first, last] = std::pair(bases.lower_bound(folder), bases.lower_bound(folder + "\xff"));
+    while (first == last && RE2::Replace(&folder, Pattern("/[^/]*/$"), "/"))
+      std::tie(first, last) = bases.equal_range(folder);
+    if (first == last && drops) patch->Refuse({"", patch->line}, "this may drop the threshold");
+    for (const auto& [at, base] : std::ranges::subrange(first, last)) {
+      if (drops && !base->Has(Setting::kThreshold)) continue;
       // Unless the patch's own verdict stands in for it, the run must not pass.
-      if (base->obstacle.ok() && (change != kSets || std::next(reached.first) != reached.second))
-        base->optional = false;
-      base->Doubt(base->line, source + " may change its threshold; audit them together");
+      base->optional &= verdict == absl::StatusCode::kOk && own && std::next(first) == last;
+      base->Doubt(base->line, patch->source + " may change its threshold; audit the result");
     }
   }
 }

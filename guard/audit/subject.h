@@ -32,7 +32,7 @@ struct Form {
 
 const Form& FormNamed(std::string_view name);
 const Form* FormOf(const base::Yaml& document);  // Null for no known form.
-inline Form PatchForm(std::string_view name, Spelling spelling = Spelling::kMap) {
+inline Form PatchForm(std::string_view name, Spelling spelling = Spelling::kAny) {
   return {name, "", "", FormNamed("other").remedy, spelling, Scope::kFragment, true};
 }
 
@@ -53,8 +53,9 @@ struct Subject {
   int line = 0;
   absl::Status obstacle;  // kInvalidArgument if it is wrong, kFailedPrecondition if we cannot tell.
   bool optional = false;  // If we cannot tell, that is a note and not an error.
-  int unread_line = 0;    // This holds the flag, but is not part of the command line.
-  std::string config;     // The file that the command line of k3s or RKE2 names.
+  bool names_files = false;  // As talhelper's "@./patch.yaml" does.
+  int unread_line = 0;       // This holds the flag, but is not part of the command line.
+  std::string config;        // The file that the command line of k3s or RKE2 names.
   const base::Yaml* container = nullptr;  // If it is a pod that no operator manages; as Word::node.
   std::vector<Argument> arguments;
 

@@ -1,5 +1,4 @@
 #include "base/file.h"
-#include "guard/audit/edit.h"
 #include "guard/audit/print.h"
 #include "guard/cli/commands.h"
 #include "guard/cli/interruption.h"

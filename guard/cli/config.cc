@@ -34,13 +34,19 @@ struct Origins : std::map<std::string_view, Origin> {
   }
 };
 
-absl::StatusOr<std::string> TextOf(const base::Yaml& value, const Binding& binding) {
-  // Two quotes that are each missing their partner are valid YAML, and swallow the lines between.
-  const auto swallowed = [&](const Option& each) {
-    return base::Lower(value.text()).find(fmt::format("{}:", each.name)) != std::string::npos;
+// Two quotes that each lack their partner are valid YAML, and so is a line that is indented by
+// mistake.
+bool SwallowsKeys(const base::Yaml& key, const base::Yaml& value) {
+  if (!value.wrapped && value.line == key.line) return false;
+  const std::string text = base::Lower(value.text());
+  const auto holds = [&](const Option& each) {
+    return text.find(fmt::format("{}:", each.name)) != std::string::npos;
   };
-  if (value.wrapped && !value.block && std::ranges::any_of(Options(), swallowed))
-    return base::Invalid("its value runs on over other keys; close its quote on this line");
+  return text.find("dry-run") != std::string::npos ||
+         (!value.block && std::ranges::any_of(Options(), holds));
+}
+
+absl::StatusOr<std::string> TextOf(const base::Yaml& value, const Binding& binding) {
   if (value.sequence() && binding.type == Binding::Type::kList) {
     std::string joined;
     for (const base::Yaml& item : value.items()) {
@@ -54,12 +60,16 @@ absl::StatusOr<std::string> TextOf(const base::Yaml& value, const Binding& bindi
   return base::Invalid("expected a single value");
 }
 
-absl::Status ApplyKey(const Option* option, const base::Yaml& value, Settings& settings) {
+absl::Status ApplyKey(const Option* option, const base::Yaml& key, const base::Yaml& value,
+                      Settings& settings) {
   if (option == nullptr)
     return base::Invalid("unknown key; the keys are the long flag names, without dashes in front");
   if (!option->key)
     return base::Invalid(
         "this is a flag only; remove it from the file and pass it on the command line");
+  if (SwallowsKeys(key, value))
+    return base::Invalid(
+        "its value runs on over other keys; check its quotes, and the next line's indentation");
   ASSIGN_OR_RETURN(const std::string text, TextOf(value, option->binding));
   return option->binding.set(settings, text);
 }
@@ -73,7 +83,7 @@ absl::Status ApplyFile(const std::string& path, Settings& settings, Origins& ori
     const std::string origin = fmt::format("{}:{}: {}", path, key.line, key.text());
     const Option* option = FindOption(base::Lower(key.text()));
     const absl::Status status = seen.insert(option).second
-                                    ? ApplyKey(option, file->items()[i], settings)
+                                    ? ApplyKey(option, key, file->items()[i], settings)
                                     : base::Invalid("the key appears twice");
     first_fault.Update(base::Within(origin, status));
     if (!status.ok()) continue;

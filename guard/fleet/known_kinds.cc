@@ -1,9 +1,12 @@
 // What structure alone cannot tell of a kind.
+#include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
+#include "base/text.h"
 #include "guard/fleet/pod_makers.h"
 
 namespace guard::fleet {
@@ -15,7 +18,15 @@ PodSource PodSourceOf(std::string_view group, std::string_view kind) {
     const char* kinds;  // With spaces between them. Null for all.
     PodSource source;
   };
+  if (!std::ranges::all_of(kind,
+                           [](unsigned char c) { return absl::ascii_isalnum(c) || c == '-'; }))
+    return kMisspelt;
   static constexpr auto kKnown = std::to_array<Known>({
+      // FindBuiltInPods has taken these, where they are spelt right.
+      {"", "Pod PodTemplate ReplicationController", kTemplates},
+      {"apps", "Deployment ReplicaSet StatefulSet DaemonSet", kTemplates},
+      {"batch", "Job CronJob", kTemplates},
+
       {"tekton.dev", "Task ClusterTask TaskRun Pipeline PipelineRun", kTekton},
       {"argoproj.io", "Workflow WorkflowTemplate ClusterWorkflowTemplate CronWorkflow", kArgo},
 
@@ -70,10 +81,12 @@ PodSource PodSourceOf(std::string_view group, std::string_view kind) {
       {"metrics.k8s.io", nullptr, kNoPods},
       {"mutations.gatekeeper.sh", nullptr, kNoPods},
   });
+  const std::string word = fmt::format(" {} ", kind);
   for (const auto& [its_group, kinds, source] : kKnown) {
-    if (its_group == group && (kinds == nullptr || absl::StrContains(fmt::format(" {} ", kinds),
-                                                                     fmt::format(" {} ", kind))))
-      return source;
+    if (its_group != group) continue;
+    const std::string words = kinds == nullptr ? word : fmt::format(" {} ", kinds);
+    if (absl::StrContains(words, word)) return source;
+    if (absl::StrContains(base::Lower(words), base::Lower(word))) return kMisspelt;
   }
   return kUnknown;
 }

@@ -72,6 +72,9 @@ void ObjectWeigher::Search(const Yaml& object, const std::string& kind) {
       return FindArgoPods(object, kind, *this);
     case PodSource::kOwnSyntax:
       return Lacks("Its operator makes pods from fields of its own.");
+    case PodSource::kMisspelt:
+      return Skip(Skipped::Why::kUnreadable,
+                  fmt::format("there is no kind '{}'; check its letters and their case", kind));
     case PodSource::kNoPods:
       return;
     case PodSource::kTemplates:

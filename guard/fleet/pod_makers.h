@@ -25,6 +25,7 @@ enum class PodSource : std::uint8_t {
   kTemplates,  // It makes pods, even where it has no template.
   kOwnSyntax,  // It makes pods, and a list of containers in it is only a part of one.
   kNoPods,     // A list of containers in it is a pattern or a patch.
+  kMisspelt,   // The API server would refuse it.
   kTekton,
   kArgo,
 };

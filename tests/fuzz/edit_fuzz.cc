@@ -1,8 +1,8 @@
 // No input crashes the readers, and an edit that succeeds is complete: a second changes nothing.
 #include <cstdlib>
 
-#include "guard/audit/edit.h"
 #include "guard/audit/finding.h"
+#include "guard/audit/fix.h"
 #include "guard/audit/readers.h"
 #include "guard/output/diff.h"
 

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import jsonschema
 import pytest
 
-from auditing import FLAG, KUBEADM, NAME, TALOS, pod, verdicts
+from auditing import FLAG, NAME, TALOS, pod, verdicts
 from lab import tools
 
 SCHEMAS = tools.ROOT / ".tools/schemas"
@@ -59,7 +59,7 @@ def test_a_walk_reads_no_links_pipes_or_git_data(audit):
 @pytest.mark.parametrize("name, content, note", [
     ("up.sh", f"#!/bin/sh\n\nrun `{FLAG}`: [\n".encode(), "up.sh:3: this line holds"),
     ("a.ps1", f"a\r\nb {FLAG}=5\r\n".encode("utf-16"), "a.ps1:2: this line holds"),
-    ("a.yaml", (KUBEADM.format("v1beta4") + "  a: [\n").encode(), "invalid YAML"),
+    ("a.yaml", b"controller-manager: [\n", "invalid YAML"),
     ("a.bin", bytes((4 << 20) + 1), "larger than the limit"),
 ], ids=["script", "utf-16", "broken", "large"])
 def test_what_a_walk_cannot_judge_is_a_note(audit, name, content, note):

@@ -87,7 +87,6 @@ def test_in_a_folder_a_patch_that_sets_it_gets_its_base_no_failure(audit, base, 
 
 @pytest.mark.parametrize("patch, failing", [
     ("staging/gc.yaml", ["prod", "staging-2"]), ("staging/patches/all/gc.yaml", ["prod", "staging-2"]),
-    ("staging/more/gc.yaml", ["prod", "staging-2"]),
     ("elsewhere/gc.yaml", ["prod", "staging", "staging-2"])])
 def test_a_patch_reaches_only_its_own_cluster(audit, patch, failing):
     planes = {f"{name}/plane.yaml": TALOS for name in ("prod", "staging", "staging-2")}
@@ -105,6 +104,10 @@ def test_a_patch_that_may_be_any_clusters_does_not_pass_for_them_all(audit, patc
 @pytest.mark.parametrize("text, effective", [
     (TALHELPER, 12500), (TALHELPER + "talosVersion: v1.14.0\n", 100),
     (TALHELPER + f"patches:\n- |\n  {PATCH}", 300),
+    (TALHELPER + f"patches:\n- |\n  {PATCH}" + yaml.safe_dump(
+        {"controlPlane": {"patches": [json.dumps([op("remove", ARGS)])]}}), 12500),
+    (K0SCTL.format("") + "---\napiVersion: k0s.k0sproject.io/v1beta1\nkind: ClusterConfig\n"
+     f"spec: {{controllerManager: {{extraArgs: {{{NAME}: '5'}}}}}}\n", 5),
     (TALHELPER + yaml.safe_dump({"patches": [json.dumps([op("add", f"{ARGS}/{NAME}", "0")])]}), 0),
     (CLASS.format("v1beta1", "{v: '2'}"), 12500), (CLASS.format("v1beta1", f"{{{NAME}: '5'}}"), 5),
     (CLASS.format("v1beta2", json.dumps([pair("5")])), 5),
@@ -130,3 +133,30 @@ def test_a_cluster_classs_own_patch_withholds_its_templates_default(audit):
     ids=["definition", "reference"])
 def test_what_only_names_a_kind_is_not_that_kind(audit, text):
     audit(audit.write(text)).assert_fatal("no controller manager")
+
+
+@pytest.mark.parametrize("files", [
+    {"base/plane.yaml": SET, "prod/kustomization.yaml": {
+        "patches": [{"patch": json.dumps([op("replace", ARGS, {"v": "2"})])}]}},
+    {"base/plane.yaml": TALOS, "overlays/staging/gc.yaml": PATCH},
+    {"plane.yaml": TALOS, "clusters/other/gc.yaml": PATCH},
+    {"plane.yaml": SET, "away.yaml": [op("move", "/a", **{"from": ARGS})]},
+    {"prod/plane.yaml": TALOS.replace("clusterName: a", 'clusterName: "a')},
+    {"prod/plane.yaml": SET + '  b: "a\n'},
+    {"class.yaml": CLASS.format("v1beta1", "{v: '2'}"), "patch.yaml": {"patches": [{
+        "enabledIf": "a", "definitions": [{"jsonPatches": [op("add", f"{PAIRS}/{NAME}", "5")]}]}]}}],
+    ids=["sibling", "overlay", "above", "move", "open-quote", "open-quote-and-set", "conditional"])
+def test_one_good_cluster_does_not_hide_another_that_may_be_at_the_default(audit, files):
+    walk(audit, files | {"good/k3s/config.yaml": f"kube-controller-manager-arg: {NAME}=5"}, 2)
+
+
+@pytest.mark.parametrize("more, cause", [
+    (f"worker:\n  patches:\n  - |\n    {PATCH}", "only to some nodes"),
+    ("patches: ['@./gc.yaml']\n", "audit its folder")], ids=["worker", "file"])
+def test_talhelpers_file_has_no_verdict_where_a_patch_is_not_certain(audit, more, cause):
+    audit(audit.write(TALHELPER + more)).assert_fatal(cause)
+
+
+def test_two_files_of_k0sctl_are_two_clusters(audit):
+    files = audit.write(K0SCTL.format(""), "a"), audit.write(K0SCTL.format(f"{NAME}: '5'"), "b")
+    assert verdicts(audit(*files, "-o", "json").json(1)) == [("k0s", None, "FAIL"), ("k0s", 5, "PASS")]

@@ -77,6 +77,21 @@ def test_no_open_quote_swallows_a_dry_run(read, rest):
          ).assert_fatal("input.yaml:1: ", "quote")
 
 
+@pytest.mark.parametrize("text", [
+    "kubelet-restart-command: >-\n  dry-run: true", "node-name:\n  dry-run:true",
+    "node-name: a\n dry-run=true", 'node-name: "a\ndry-run : true\n# 5"'], ids=ascii)
+def test_no_other_value_swallows_a_dry_run(read, text):
+    read("config", text).assert_fatal("input.yaml:1: ", "runs on over other keys")
+
+
+@pytest.mark.parametrize("text, cause", [
+    ("---\n\ufeff" + POD, "2: .*byte-order mark"), (f"```yaml\n{POD}```\n", "1: .*start with `"),
+    ('a: "b\n  c\\q"', "2: .*unknown escape"), ("%TAG !a! b\n" * 200, "1: .*100 %TAG")],
+    ids=["joined", "fence", "escape", "tags"])
+def test_other_causes_are_named(read, text, cause):
+    assert re.search(f"input.yaml:{cause}", read("manifest", text + "\nkind: Pod").stderr)
+
+
 def test_a_long_value_may_still_be_wrapped(read):
     result = read("config", 'kubelet-restart-command: "rc-service\n  kubelet restart"\n')
     assert '"rc-service kubelet restart"' in result.stdout

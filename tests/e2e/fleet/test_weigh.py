@@ -72,7 +72,9 @@ def test_a_pod_over_the_maximum_fails_and_is_named_with_its_place(run, tmp_path)
 
 @pytest.mark.parametrize("text, cause", [
     ("", "no Kubernetes object"), ("Error: chart not found", "has no kind"),
-    ("kind: Pod\nspec: [", "standard input:2"),
+    ("kind: Pod\nspec: [", "standard input:2"), (json.dumps(POD | {"kind": "POD"}), "no kind 'POD'"),
+    (json.dumps(POD | {"kind": "Pod."}), "no kind 'Pod.'"),
+    ("apiVersion: tekton.dev/v1\nkind: taskrun", "no kind 'taskrun'"),
     ("kind: Job\nspec:\n  template: {{ pod }}", "render it first"),
     ("kind: Pod\nmetadata: {annotations: {a: {{ big }}}}\nspec: " + json.dumps(SPEC), "render it")])
 def test_bad_input_never_passes(run, text, cause):
