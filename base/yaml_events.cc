@@ -181,8 +181,8 @@ class EventReader {
   // A mark counts characters. Those of the events never go back.
   std::uint32_t ByteAt(const yaml_mark_t& mark) {
     for (; characters_ < mark.index && byte_ < text_.size(); ++characters_) {
-      while (++byte_ < text_.size() && (text_[byte_] & 0xc0) == 0x80) {
-      }
+      ++byte_;
+      while (byte_ < text_.size() && (text_[byte_] & 0xc0) == 0x80) ++byte_;
     }
     return static_cast<std::uint32_t>(byte_);
   }

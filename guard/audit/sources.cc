@@ -84,7 +84,8 @@ struct FileReader {
   bool AddIfRelated(const std::string& file) {
     if (Holds(file, kSourceCode)) return false;
     absl::StatusOr<std::string> text = base::ReadFile(file, kMaxInputBytes);
-    if (text.ok() && !MayBeRelated(*text = base::PlainText(*text))) return false;
+    if (text.ok()) *text = base::PlainText(*text);
+    if (text.ok() && !MayBeRelated(*text)) return false;
     const absl::StatusOr<Subjects> read = text.ok() ? Read(file, /*named=*/false) : text.status();
     if (read.ok() && !read->empty() && std::ranges::all_of(*read, &Subject::silent)) return false;
     const bool yaml = Holds(file, R"(\.(ya?ml|json)\b[^/]*$)");  // No other kind need parse.

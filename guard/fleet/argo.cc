@@ -62,25 +62,25 @@ class ArgoRun {
 
  private:
   struct Reached {
-    const Yaml* of;    // A template.
-    const Yaml* spec;  // That has it.
+    const Yaml& of;    // A template.
+    const Yaml& spec;  // That has it.
     std::string_view name;
     bool lent;  // By an object other than the one that runs.
   };
 
   void Reach(const Yaml& of, const Yaml& spec, bool lent, std::string_view name = "") {
     if (!known_.insert(&of).second) return;
-    reached_.push_back({&of, &spec, name.empty() ? of["name"].text() : name, lent});
+    reached_.push_back({of, spec, name.empty() ? of["name"].text() : name, lent});
     if (lent) values_.Note(of);
   }
 
   void FollowCalls(const Reached caller) {
-    for (const Yaml* call : CallsOf(*caller.of)) {
+    for (const Yaml* call : CallsOf(caller.of)) {
       if (!(*call)["inline"].null())
-        Reach((*call)["inline"], *caller.spec, caller.lent, (*call)["name"].text());
+        Reach((*call)["inline"], caller.spec, caller.lent, (*call)["name"].text());
       const Yaml& reference = (*call)["templateRef"];
       const Yaml* spec = !reference.null() ? Resolve(reference)
-                         : caller.lent     ? caller.spec
+                         : caller.lent     ? &caller.spec
                                            : nullptr;
       if (spec == nullptr) continue;
       const std::string_view name = (reference.null() ? *call : reference)["template"].text();
@@ -138,9 +138,9 @@ class ArgoRun {
 
   void AddTemplate(const Reached& reached) {
     if (!sink_.Proceed()) return;
-    const Yaml& of = *reached.of;
+    const Yaml& of = reached.of;
     const Yaml nothing;
-    const Yaml& pod_metadata = reached.lent ? (*reached.spec)["podMetadata"] : nothing;
+    const Yaml& pod_metadata = reached.lent ? reached.spec["podMetadata"] : nothing;
     PodDraft pod{.part = std::string(reached.name)};
     std::vector<ContainerShape>& containers = pod.shape.containers;
     for (const char* type : {"container", "script", "resource", "data", "http", "plugin"}) {

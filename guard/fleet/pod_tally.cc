@@ -33,6 +33,7 @@ void PodTally::Add(const kube::ShapedPod& pod) {
   if (!pod.in_runtime) return;
   if (!pod.finished) ++node.live_pods;
   node.guarded = node.guarded || pod.is_ready_guard;
+  node.dead_items += RecordsOf(pod.shape) - (pod.finished ? 0 : pod.lasting_containers);
   const Weight weight = WeighPod(pod.shape, RuntimeOf(node.node));
   const bool bare = pod.owner.kind.empty();
   Share share{.pod_namespace = Shared(pod.pod_namespace),
@@ -49,13 +50,11 @@ void PodTally::Add(const kube::ShapedPod& pod) {
     share.heaviest.key = Shared(share.heaviest.key);
     share.items = list == ListKind::kSandboxes ? 1 : RecordsOf(pod.shape);
     share.earlier_runs = list == ListKind::kSandboxes ? 0 : pod.restarts;
-    if (list == ListKind::kContainers)
-      node.dead_items += share.items - (pod.finished ? 0 : pod.lasting_containers);
     node.bytes[list] += share.bytes;
     node.items[list] += share.items;
-    if (share.bytes > 0)
-      node.item_bytes[list].push_back(static_cast<std::uint32_t>(share.bytes / share.items));
-    if (share.bytes > 0) shares_of_[found->second].push_back(&shares_.emplace_back(share));
+    if (share.bytes == 0) continue;
+    node.item_bytes[list].push_back(static_cast<std::uint32_t>(share.bytes / share.items));
+    shares_of_[found->second].push_back(&shares_.emplace_back(share));
   }
 }
 

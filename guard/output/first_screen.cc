@@ -56,12 +56,13 @@ void PrintFirstScreen(const Plan& plan, std::span<const Finding> findings,
   }
   std::string steps;
   std::size_t shown = 0;
+  const std::size_t used = LinesOf(screen) + LinesOf(remedy);
   for (; shown < advice.size(); ++shown) {
     const std::string step = (shown == 0 ? "\nNext:\n" : "") + Paragraph(advice[shown], settings);
-    if (shown > 0 && LinesOf(screen + remedy + steps + step) > room) break;
+    if (shown > 0 && used + LinesOf(steps) + LinesOf(step) > room) break;
     steps += step;
   }
-  if (LinesOf(screen + remedy + steps) > room) remedy.clear();
+  if (used + LinesOf(steps) > room) remedy.clear();
   Write(screen + steps + remedy);
   if (settings.wide) return Write(advice.empty() ? "\nNothing to do.\n" : "");
   const std::size_t left = advice.size() - shown;

@@ -103,7 +103,8 @@ def test_exclude_leaves_out_files_and_folders(audit, patterns, left):
 
 
 @pytest.mark.parametrize("shell", ["sh", "bash"])
-@pytest.mark.parametrize("name", ["caf\u00e9.yaml", "it's 100% \u00e9 \\ $HOME\x1b.yaml"], ids=ascii)
+@pytest.mark.parametrize("name", ["caf\u00e9.yaml", "it's 100% \u00e9 \\ $HOME\x1b.yaml"],
+                         ids=ascii)
 def test_the_command_that_is_printed_works_for_any_path(audit, shell, name):
     file = audit.write(pod(), f"a/{name}")
     [command] = [line for line in audit("a").stdout.splitlines() if line.startswith("cri-guard ")]

@@ -65,13 +65,14 @@ def test_one_whose_effect_is_not_certain_gives_no_verdict(audit, operation):
     [op("add", ARGS, {"v": "2"})], "cluster: {controllerManager: {extraArgs: {$patch: delete}}}"],
     ids=["json", "strategic"])
 def test_a_folder_does_not_pass_while_a_patch_may_drop_the_threshold(audit, patch):
-    found, report = walk(audit, {"a/plane.yaml": SET, "a/metrics.yaml": patch, "b/plane.yaml": SET}, 2)
+    found, report = walk(
+        audit, {"a/plane.yaml": SET, "a/metrics.yaml": patch, "b/plane.yaml": SET}, 2)
     assert found == {"b/plane.yaml": "PASS"} and "a/metrics.yaml" in report["errors"][0]
 
 
 def test_a_patch_that_drops_nothing_leaves_a_failure(audit):
-    assert walk(audit, {"plane.yaml": TALOS, "metrics.yaml": [op("add", ARGS, {"v": "2"})]}, 1)[0] == {
-        "plane.yaml": "FAIL"}
+    found, _ = walk(audit, {"plane.yaml": TALOS, "metrics.yaml": [op("add", ARGS, {"v": "2"})]}, 1)
+    assert found == {"plane.yaml": "FAIL"}
 
 
 @pytest.mark.parametrize("base, patch", [
@@ -86,7 +87,8 @@ def test_in_a_folder_a_patch_that_sets_it_gets_its_base_no_failure(audit, base, 
 
 
 @pytest.mark.parametrize("patch, failing", [
-    ("staging/gc.yaml", ["prod", "staging-2"]), ("staging/patches/all/gc.yaml", ["prod", "staging-2"]),
+    ("staging/gc.yaml", ["prod", "staging-2"]),
+    ("staging/patches/all/gc.yaml", ["prod", "staging-2"]),
     ("elsewhere/gc.yaml", ["prod", "staging", "staging-2"])])
 def test_a_patch_reaches_only_its_own_cluster(audit, patch, failing):
     planes = {f"{name}/plane.yaml": TALOS for name in ("prod", "staging", "staging-2")}
@@ -144,7 +146,8 @@ def test_what_only_names_a_kind_is_not_that_kind(audit, text):
     {"prod/plane.yaml": TALOS.replace("clusterName: a", 'clusterName: "a')},
     {"prod/plane.yaml": SET + '  b: "a\n'},
     {"class.yaml": CLASS.format("v1beta1", "{v: '2'}"), "patch.yaml": {"patches": [{
-        "enabledIf": "a", "definitions": [{"jsonPatches": [op("add", f"{PAIRS}/{NAME}", "5")]}]}]}}],
+        "enabledIf": "a",
+        "definitions": [{"jsonPatches": [op("add", f"{PAIRS}/{NAME}", "5")]}]}]}}],
     ids=["sibling", "overlay", "above", "move", "open-quote", "open-quote-and-set", "conditional"])
 def test_one_good_cluster_does_not_hide_another_that_may_be_at_the_default(audit, files):
     walk(audit, files | {"good/k3s/config.yaml": f"kube-controller-manager-arg: {NAME}=5"}, 2)
@@ -159,4 +162,5 @@ def test_talhelpers_file_has_no_verdict_where_a_patch_is_not_certain(audit, more
 
 def test_two_files_of_k0sctl_are_two_clusters(audit):
     files = audit.write(K0SCTL.format(""), "a"), audit.write(K0SCTL.format(f"{NAME}: '5'"), "b")
-    assert verdicts(audit(*files, "-o", "json").json(1)) == [("k0s", None, "FAIL"), ("k0s", 5, "PASS")]
+    assert verdicts(audit(*files, "-o", "json").json(1)) == [
+        ("k0s", None, "FAIL"), ("k0s", 5, "PASS")]

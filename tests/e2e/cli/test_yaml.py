@@ -66,7 +66,8 @@ def test_each_typo_is_named_on_its_own_line(read, reader):
     for number, line in enumerate(lines, 1):
         for typed, cause in typos(line):
             result = read(reader, "\n".join([*lines[:number - 1], typed, *lines[number:], ""]))
-            if result.status != 2 or not re.search(f"input.yaml:{number}: .*{cause}", result.stderr):
+            named = re.search(f"input.yaml:{number}: .*{cause}", result.stderr)
+            if result.status != 2 or not named:
                 wrong[typed] = result.stderr
     assert wrong == {}
 
@@ -97,8 +98,9 @@ def test_a_long_value_may_still_be_wrapped(read):
     assert '"rc-service kubelet restart"' in result.stdout
 
 
-@pytest.mark.parametrize("content", [CONFIG.encode("latin-1"), CONFIG.encode("utf-16-le"), b"a: \0"],
-                         ids=["latin-1", "no-mark", "zero"])
+@pytest.mark.parametrize("content", [
+    CONFIG.encode("latin-1"), CONFIG.encode("utf-16-le"), b"a: \0"],
+    ids=["latin-1", "no-mark", "zero"])
 def test_what_is_not_text_says_how_to_save_it(read, content):
     read("config", content).assert_fatal("input.yaml:1: ", "UTF-8")
 
@@ -132,14 +134,16 @@ def test_past_a_limit_the_refusal_takes_little_memory(read, start, piece, cause)
 @pytest.mark.parametrize("value, agrees", [
     ('"a\n  b"', True), ('"a\nb"', True), ('"a', True), ("a: b", True), ("[a, b", True),
     ("[a?b]", True), ('"a\\/b"', True), ('"a\\\\/b"', True), ("{? a}", True), ("{[a]: b}", True),
-    ("{~: a}", True), ("*a", True), ("&a [*a]", True), ("!!binary YQ==", True), ("!!binary é", True),
+    ("{~: a}", True), ("*a", True), ("&a [*a]", True), ("!!binary YQ==", True),
+    ("!!binary é", True),
     ("[!!str, a]", False), ("{<<: a}", True), ("{<<: [{a: b}, {a: c}], d: e}", True), ("\ta", True),
     ("|\n  a\n\tb", True), ('"\\ud83d\\ude80"', True), ("a\n%YAML 1.2\n--- b", True),
     ("{a: b, a: c}", False), ("{a: b, <<: {a: c}}", False), ("\u00a0a", False)], ids=ascii)
 def test_we_accept_nothing_that_kubectl_refuses(read, value, agrees):
     text = f"{POD}more: {value}\n"
-    theirs = subprocess.run([tools.KUBERNETES / "kubectl", "label", "--local", "-f-", "a=b", "-oname"],
-                            input=text, env={}, capture_output=True, text=True)
+    theirs = subprocess.run(
+        [tools.KUBERNETES / "kubectl", "label", "--local", "-f-", "a=b", "-oname"],
+        input=text, env={}, capture_output=True, text=True)
     accepted = read("manifest", text).status == 0
     assert (accepted, theirs.returncode == 0) == (agrees and accepted, accepted or not agrees)
 

@@ -164,7 +164,8 @@ def test_a_guards_measurement_takes_the_place_of_the_estimate(api, fleet):
 
 
 @pytest.mark.parametrize("age, message", [
-    (500, MEASURED), (-500, MEASURED), (0, "the container list is 1 B"), (0, "[containers=1 sandboxes=2 limit=0]"),
+    (500, MEASURED), (-500, MEASURED), (0, "the container list is 1 B"),
+    (0, "[containers=1 sandboxes=2 limit=0]"),
     (0, "[containers=-1 sandboxes=99999999999999999999 limit=5]")],
     ids=["old", "future", "old-guard", "no-limit", "absurd"])
 def test_a_measurement_that_cannot_be_used_leaves_the_estimate(api, fleet, age, message):

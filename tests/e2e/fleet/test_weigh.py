@@ -72,7 +72,8 @@ def test_a_pod_over_the_maximum_fails_and_is_named_with_its_place(run, tmp_path)
 
 @pytest.mark.parametrize("text, cause", [
     ("", "no Kubernetes object"), ("Error: chart not found", "has no kind"),
-    ("kind: Pod\nspec: [", "standard input:2"), (json.dumps(POD | {"kind": "POD"}), "no kind 'POD'"),
+    ("kind: Pod\nspec: [", "standard input:2"),
+    (json.dumps(POD | {"kind": "POD"}), "no kind 'POD'"),
     (json.dumps(POD | {"kind": "Pod."}), "no kind 'Pod.'"),
     ("apiVersion: tekton.dev/v1\nkind: taskrun", "no kind 'taskrun'"),
     ("kind: Job\nspec:\n  template: {{ pod }}", "render it first"),
@@ -134,7 +135,8 @@ def test_what_cannot_be_read_fails_the_run_but_does_not_end_it(run, tmp_path, fi
 
 
 @pytest.mark.parametrize("job, cron, kept", [
-    ({}, None, 7), ({"completions": 300}, None, 306), ({"parallelism": 9, "backoffLimit": 0}, None, 9),
+    ({}, None, 7), ({"completions": 300}, None, 306),
+    ({"parallelism": 9, "backoffLimit": 0}, None, 9),
     ({"completions": 100, "backoffLimitPerIndex": 2}, None, 300),
     ({"completions": 60}, {}, 3 * 60 + 2 * 66), ({}, {"successfulJobsHistoryLimit": 500}, 514),
     ({"ttlSecondsAfterFinished": 600}, {"successfulJobsHistoryLimit": 500}, 23)])

@@ -48,7 +48,8 @@ HEAVY_PODS = {
         "workerGroupSpecs": [{"groupName": "a", "template": TEMPLATE}]}})],
     "knative": [of("serving.knative.dev/Service", {"template": {
         "metadata": HEAVY, "spec": {"containers": [{"image": "web:1"}]}}})],
-    "never-seen": [of("example.com/Thing", {"a": [[{"b": {"podSpec": SPEC, "podMetadata": HEAVY}}]]})],
+    "never-seen": [of("example.com/Thing", {
+        "a": [[{"b": {"podSpec": SPEC, "podMetadata": HEAVY}}]]})],
     "embedded": [of("example.com/Wrapper", {"components": [{"template": JOB}]})],
     "task": [tekton("Task", STEPS, **HEAVY)],
     "task-run": [tekton("TaskRun", {"taskSpec": STEPS}, **HEAVY)],
@@ -56,7 +57,8 @@ HEAVY_PODS = {
                             tekton("Task", STEPS, "b")],
     "run-of-an-absent-pipeline": [tekton("PipelineRun", {"pipelineRef": {"name": "b"}}, **HEAVY)],
     "pipeline": [tekton("Pipeline", task(), **HEAVY)],
-    "finally": [tekton("Pipeline", {"finally": task(taskSpec=STEPS | {"metadata": HEAVY})["tasks"]})],
+    "finally": [tekton("Pipeline", {
+        "finally": task(taskSpec=STEPS | {"metadata": HEAVY})["tasks"]})],
     "task-run-specs": [tekton("PipelineRun", {
         "pipelineSpec": task(), "taskRunSpecs": [{"pipelineTaskName": "t", "metadata": HEAVY}]})],
     "trigger": [of("triggers.tekton.dev/TriggerTemplate", {"resourcetemplates": [
@@ -64,7 +66,8 @@ HEAVY_PODS = {
     "argo": [argo(podMetadata=HEAVY)],
     "argo-template": [argo("WorkflowTemplate", templates=[WORK | {"metadata": HEAVY}])],
     "argo-defaults": [argo(templateDefaults={"metadata": HEAVY})],
-    "argo-cron": [of("argoproj.io/CronWorkflow", {"workflowSpec": argo(podMetadata=HEAVY)["spec"]})],
+    "argo-cron": [of("argoproj.io/CronWorkflow", {
+        "workflowSpec": argo(podMetadata=HEAVY)["spec"]})],
     "argo-inline": [argo(templates=[{"name": "main", "dag": {"tasks": [
         {"name": "a", "inline": {"script": {"image": "a"}, "metadata": HEAVY}}]}}])],
     "argo-reference": [argo(templates=[], workflowTemplateRef={"name": "b"}, podMetadata=HEAVY),
@@ -137,7 +140,8 @@ def test_kubectl_apply_copies_a_tekton_runs_scripts_into_its_pods(run):
 
 @pytest.mark.parametrize("manifest, containers", [
     (tekton("Task", STEPS), ["prepare", "step-work"]),
-    (tekton("Task", {"steps": [{"name": "a", "image": "task:1", "script": "true", "workingDir": "b"}]}),
+    (tekton("Task", {"steps": [
+        {"name": "a", "image": "task:1", "script": "true", "workingDir": "b"}]}),
      ["prepare", "place-scripts", "working-dir-initializer", "step-a"]),
     (argo(), ["init", "wait", "main"]),
     (argo(templates=[WORK | {"sidecars": [{"name": "db", "image": "task:1"}]}]),
@@ -164,7 +168,8 @@ def test_a_pod_that_is_not_weighed_is_never_a_pass(run, gate, manifest):
     [skipped] = gate(manifest, status=2)["skipped"]
 
     assert (skipped["kind"], skipped["reason"], skipped["fails"]) == (kind, "not-weighed", True)
-    assert f"--allow-unweighed={kind}" in run("weigh", "-", "--max-pod-bytes=5Ki", stdin=text).stdout
+    table = run("weigh", "-", "--max-pod-bytes=5Ki", stdin=text).stdout
+    assert f"--allow-unweighed={kind}" in table
     assert gate(manifest, flags=[f"--allow-unweighed=Other,{kind.lower()}"])["skipped"]
     result = run("weigh", "-", stdin=text)
     assert result.status == 0 and "not weighed" in result.stdout and "no pods" not in result.stdout
@@ -179,8 +184,9 @@ def test_a_list_of_containers_that_is_no_pod_is_not_weighed(gate, manifest):
 
 
 def test_runs_that_multiply_without_end_are_refused(run):
-    chain = [tekton("Pipeline", {"tasks": [{"name": f"t{n}", "pipelineRef": {"name": f"p{level + 1}"}}
-                                           for n in range(10)]}, f"p{level}") for level in range(12)]
+    chain = [tekton("Pipeline", {"tasks": [
+        {"name": f"t{n}", "pipelineRef": {"name": f"p{level + 1}"}} for n in range(10)]},
+        f"p{level}") for level in range(12)]
     for last in (task(), {}):
         text = yaml.safe_dump_all([*chain, tekton("Pipeline", last, "p12")])
         run("weigh", "-", stdin=text).assert_fatal("Weigh fewer files")

@@ -186,5 +186,6 @@ def test_the_top_cause_is_of_the_list_that_is_full(runtime, api, guard):
         runtime.add_stopped_pod(api.add(Pod("job", team, FAT), "Succeeded"))
     runtime.add_stopped_pod(api.add(Pod("hooks", "e"), "Succeeded"), pad=50_000)
 
-    assert [(each["namespace"], each["list"]) for each in guard.inspect(status=1)["causes"][:2]] == [
+    causes = guard.inspect(status=1)["causes"]
+    assert [(each["namespace"], each["list"]) for each in causes[:2]] == [
         ("a", "sandboxes"), ("e", "containers")]

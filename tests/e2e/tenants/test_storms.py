@@ -79,7 +79,7 @@ def test_a_pod_that_argo_has_not_read_is_never_deleted(api, guard, deleting):
                 metadata={"labels": {"workflows.argoproj.io/completed": read}})
     report = deleting.prune()
     assert pods_removed(report, "terminated") == ["default/step-true"]
-    assert "1 by Argo, Volcano or Kubeflow, which may still need the result" in report["next"][0]["why"]
+    assert "1 by Argo, Volcano or Kubeflow, which may still need" in report["next"][0]["why"]
     [held] = guard.inspect("terminated", "--terminated-pod-gc-threshold=0")["pods"]
     assert (held["due"], held["heldBy"], held["heldUntil"]) == (False, "result-unread", None)
     with deleting.daemon("--interval=100ms"):
