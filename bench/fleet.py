@@ -1,7 +1,7 @@
 """`fleet` on 5,000 nodes and 150,000 pods of a mock API, beside a bare download of its pages.
 
 docs/performance.md gives the case in which the pages are ready: the median of three runs of this
-program, whose ratios were between 2.9 and 3.5. Where each page is made on request, it is 1.4.
+program, whose ratios were between 3.35 and 3.44. Where each page is made on request, it is 1.3.
 """
 
 import multiprocessing
