@@ -17,15 +17,14 @@ Document Describe(const AuditResult& result, bool dry_run) {
                     {"notes", result.notes},
                     {"errors", result.errors}};
   for (const Finding& each : result.findings) {
-    document["findings"].push_back(
-        {{"source", each.source},
-         {"line", each.line > 0 ? Document(each.line) : Document()},
-         {"form", each.form},
-         {"configured", OrNull(each.configured)},
-         {"effective", each.effective},
-         {"status", each.pass ? "PASS" : "FAIL"},
-         {"reason", each.reason},
-         {"remedy", each.remedy.empty() ? Document() : Document(each.remedy)}});
+    document["findings"].push_back({{"source", each.source},
+                                    {"line", each.line > 0 ? Document(each.line) : Document()},
+                                    {"form", each.form},
+                                    {"configured", OrNull(each.configured)},
+                                    {"effective", each.effective},
+                                    {"status", each.pass ? "PASS" : "FAIL"},
+                                    {"reason", each.reason},
+                                    {"remedy", TextOrNull(each.remedy)}});
   }
   if (result.skipped) document["skipped"] = *result.skipped;
   if (result.nodes) {

@@ -207,9 +207,8 @@ class Adviser {
       if (!advice_.empty()) return;
       return advice_.push_back(
           {"No prune ends this now: what fills the list must be kept, and --evict takes only pods "
-           "of "
-           "over 32 KiB that are neither static nor protected. Stop new pods from coming to this "
-           "node, and check again when some have ended."});
+           "of over 32 KiB that are neither static nor protected. Stop new pods from coming to "
+           "this node, and check again when some have ended."});
     }
     advice_.push_back(
         {"The last resort is to evict the largest pods. This can RUN WORK TWICE, and bypasses "

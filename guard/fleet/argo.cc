@@ -180,7 +180,6 @@ class ArgoRun {
 
   // The Workflow's own labels and annotations do not reach its pods.
   void AddPod(const Yaml& of, const Yaml& pod_metadata, PodDraft pod) {
-    constexpr std::size_t kLongestName = 253;
     pod.shape.name = std::min(name_ + pod.part.size() + 2 + kHashDigits, kLongestName);
     pod.labels = {{"workflows.argoproj.io/workflow", name_},
                   {"workflows.argoproj.io/completed", 5}};

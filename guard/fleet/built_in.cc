@@ -17,10 +17,11 @@ struct Controller {
 };
 
 const Controller* ControllerOf(std::string_view kind) {
-  static const decltype(Controller::labels) kOfJob{{"batch.kubernetes.io/controller-uid", 36},
-                                                   {"batch.kubernetes.io/job-name", 0},
-                                                   {"controller-uid", 36},
-                                                   {"job-name", 0}};
+  static const decltype(Controller::labels) kOfJob{
+      {"batch.kubernetes.io/controller-uid", kUidLength},
+      {"batch.kubernetes.io/job-name", 0},
+      {"controller-uid", kUidLength},
+      {"job-name", 0}};
   static const auto kControllers = std::to_array<Controller>({
       {"Pod", 0, {}},
       {"PodTemplate", 6, {}},

@@ -13,7 +13,6 @@ constexpr int kDeepestEmbedding = 8;
 constexpr std::string_view kAny = "*";
 
 std::string NameOf(const Yaml& object) {
-  constexpr std::size_t kLongestName = 253;
   const Yaml& metadata = object["metadata"];
   return std::string(
       metadata[metadata["name"].null() ? "generateName" : "name"].text().substr(0, kLongestName));

@@ -10,6 +10,7 @@ namespace guard::fleet {
 
 using base::Yaml;
 
+inline constexpr std::size_t kLongestName = 253;
 inline constexpr std::size_t kLongestGeneratedName = 63;
 inline constexpr std::size_t kRandomSuffix = 5;
 inline constexpr std::size_t kUidLength = 36;

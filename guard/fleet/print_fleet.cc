@@ -124,8 +124,7 @@ void PrintTotals(const Survey& survey) {
   const std::size_t estimated = survey.nodes.size() - CountNodes(survey, &NodeEstimate::measured);
   std::string text = fmt::format(
       "{}: {} blind, {} over the limit, {} high, {} over the budget of dead items, {} with too "
-      "many "
-      "terminated pods, {} with a guard.",
+      "many terminated pods, {} with a guard.",
       base::Count(survey.nodes.size(), "node"), CountNodes(survey, &NodeEstimate::blind),
       at(Level::kOver), at(Level::kHigh), CountNodes(survey, &NodeEstimate::over_budget),
       CountNodes(survey, &NodeEstimate::over_threshold),

@@ -13,6 +13,7 @@ namespace {
 
 using base::HumanSize;
 using output::Document;
+using output::TextOrNull;
 using output::Wrap;
 using output::Write;
 
@@ -24,8 +25,6 @@ std::uint64_t PodsUntilFull(const Workload& workload, const Settings& settings) 
 bool CanBlindANode(const Workload& workload, const Settings& settings) {
   return workload.pods_kept >= PodsUntilFull(workload, settings);
 }
-
-Document TextOrNull(const std::string& text) { return text.empty() ? Document() : Document(text); }
 
 std::string NameOfPod(const Workload& each) {
   return each.part.empty() ? each.name : fmt::format("{}/{}", each.name, each.part);

@@ -54,8 +54,11 @@ void TakeMeasurementAndLimits(const Settings& settings, NodeEstimate& node) {
   };
   node.bytes_of_pods = node.bytes;
   const Policy& policy = settings.policy;
-  node.guarded = node.guarded || written_within(3 * kConditionHeartbeat);
-  if (!written_within(3 * kConditionHeartbeat)) node.node.guard_condition.reset();
+  if (written_within(3 * kConditionHeartbeat)) {
+    node.guarded = true;
+  } else {
+    node.node.guard_condition.reset();
+  }
   node.limit = settings.message_limit;
   if (!policy.budget_by_default || RuntimeOf(node.node) != RuntimeKind::kDocker)
     node.budget = policy.max_dead_containers;
@@ -160,7 +163,9 @@ void Rank(Survey& survey, const Policy& policy) {
     if (condition == "CRIListNearLimit" && each.level == Level::kOk) each.level = Level::kHigh;
   }
   std::ranges::sort(survey.nodes, [](const NodeEstimate& a, const NodeEstimate& b) {
-    return Badness(a) != Badness(b) ? Badness(a) > Badness(b) : a.node.name < b.node.name;
+    const auto of_a = Badness(a);
+    const auto of_b = Badness(b);
+    return of_a != of_b ? of_a > of_b : a.node.name < b.node.name;
   });
 }
 

@@ -45,13 +45,10 @@ std::string Blame(const Cause& cause, const Sizes& whole) {
 }
 
 Document Describe(std::span<const Cause> causes, const Sizes& whole) {
-  const auto or_null = [](const std::string& text) {
-    return text.empty() ? Document() : Document(text);
-  };
   Document list = Document::array();
   for (const Cause& cause : causes) {
     list.push_back({{"namespace", cause.pod_namespace},
-                    {"ownerKind", or_null(cause.owner_kind)},
+                    {"ownerKind", TextOrNull(cause.owner_kind)},
                     {"ownerName", cause.owner_name},
                     {"byPrefix", !cause.pattern.empty()},
                     {"list", Name(cause.list)},
@@ -60,9 +57,9 @@ Document Describe(std::span<const Cause> causes, const Sizes& whole) {
                     {"recentBytes", cause.recent_bytes},
                     {"pods", cause.pods},
                     {"items", cause.items},
-                    {"heaviestField", or_null(cause.field)},
+                    {"heaviestField", TextOrNull(cause.field)},
                     {"heaviestFieldBytes", cause.field_bytes},
-                    {"remedy", or_null(Remedy(cause))}});
+                    {"remedy", TextOrNull(Remedy(cause))}});
   }
   return list;
 }
@@ -81,9 +78,10 @@ void PrintCauses(std::span<const Cause> causes, const Sizes& whole, bool with_re
   table.Print();
   std::vector<std::string> told;
   for (const Cause& cause : causes) {
-    const std::string line = fmt::format("{}: {}", WorkloadName(cause), Remedy(cause));
+    const std::string remedy = Remedy(cause);
+    const std::string line = fmt::format("{}: {}", WorkloadName(cause), remedy);
     // A tenth of the heaviest is not what fills the node.
-    if (!with_remedies || Remedy(cause).empty() || cause.bytes < causes.front().bytes / 10 ||
+    if (!with_remedies || remedy.empty() || cause.bytes < causes.front().bytes / 10 ||
         std::ranges::count(told, line) > 0) {
       continue;
     }

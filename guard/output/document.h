@@ -28,6 +28,9 @@ template <typename T>
 Document OrNull(const std::optional<T>& value) {
   return value ? Document(*value) : Document();
 }
+inline Document TextOrNull(std::string_view text) {
+  return text.empty() ? Document() : Document(text);
+}
 Document TimeOrNull(std::optional<base::Time> time);
 
 // "1m5s", of two times in a document. Null stands for now.

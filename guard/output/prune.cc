@@ -159,7 +159,7 @@ void PrintPrune(const CycleSummary& summary, std::span<const Finding> findings,
     Document head = Describe(summary);
     head["findings"] = Describe(findings, settings);
     head["next"] = Describe(advice, settings);
-    head["report"] = report.empty() ? Document() : Document(report);
+    head["report"] = TextOrNull(report);
     return Print(
         head, "removed", summary.removed.size(),
         [&](std::size_t i) { return Describe(summary.removed[i]); }, settings.output);

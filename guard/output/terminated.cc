@@ -42,17 +42,16 @@ void PrintCounts(std::string_view title, const Counts& counts) {
 Document Describe(std::span<const Storm> storms) {
   Document list = Document::array();
   for (const Storm& storm : storms) {
-    list.push_back(
-        {{"namespace", storm.pod_namespace},
-         {"ownerKind", storm.owner.kind.empty() ? Document() : Document(storm.owner.kind)},
-         {"ownerName", storm.owner.name},
-         {"pods", storm.pods},
-         {"podsPerSecond", storm.pods_per_second},
-         {"lastAt", base::FormatTime(storm.newest)},
-         {"goesOn", storm.goes_on},
-         {"reason", storm.rejection.reason},
-         {"message", storm.rejection.message},
-         {"remedy", Remedy(storm)}});
+    list.push_back({{"namespace", storm.pod_namespace},
+                    {"ownerKind", TextOrNull(storm.owner.kind)},
+                    {"ownerName", storm.owner.name},
+                    {"pods", storm.pods},
+                    {"podsPerSecond", storm.pods_per_second},
+                    {"lastAt", base::FormatTime(storm.newest)},
+                    {"goesOn", storm.goes_on},
+                    {"reason", storm.rejection.reason},
+                    {"message", storm.rejection.message},
+                    {"remedy", Remedy(storm)}});
   }
   return list;
 }
